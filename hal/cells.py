@@ -1,0 +1,40 @@
+"""The lattice of places where a robot can stand."""
+
+from dataclasses import dataclass
+
+from dustloop.hal.errors import InputError
+
+Cell = tuple[int, int]
+"""Columns east and rows north."""
+
+DIRECTIONS: tuple[Cell, ...] = ((1, 0), (0, 1), (-1, 0), (0, -1))
+"""One cell ahead, by the number of left turns from east."""
+
+DEFAULT_CELL_M = 0.5
+MIN_CELL_M = 0.25
+MAX_CELL_M = 5.0
+
+
+@dataclass(frozen=True)
+class FloorPlan:
+    """A world's layout without its dirt, for agents that ask for it."""
+
+    floor: frozenset[Cell]
+    """The free cells. Home is (0, 0)."""
+    cell_m: float
+
+
+def wall_distance_m(cell_m: float) -> float:
+    """From a free cell's centre to the face of a blocked neighbour, in an aligned arena."""
+    thinnest_wall_m = 0.02
+    return min(0.25, cell_m - thinnest_wall_m / 2)
+
+
+def nearest_cell(x_m: float, y_m: float, cell_m: float) -> Cell:
+    return round(x_m / cell_m), round(y_m / cell_m)
+
+
+def check_cell_size(cell_m: float) -> float:
+    if not MIN_CELL_M <= cell_m <= MAX_CELL_M:
+        raise InputError(f"cell must be from {MIN_CELL_M:g} to {MAX_CELL_M:g} m, not {cell_m:g}.")
+    return cell_m

@@ -1,0 +1,37 @@
+"""Every error that dustloop raises on purpose. A message names the cause and what to try."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DustloopError(Exception):
+    """The root of dustloop's errors."""
+
+
+class InputError(DustloopError):
+    """A file, name or option cannot be used."""
+
+
+class NotInstalledError(InputError):
+    """An optional package is needed and missing."""
+
+
+class RobotError(DustloopError):
+    """A robot, or the link to it, failed."""
+
+
+class AgentError(DustloopError):
+    """An agent could not be built."""
+
+
+def not_installed(package: str, otherwise: str = "") -> NotInstalledError:
+    return NotInstalledError(f"{package} is not installed. Run `pip install {package}`{otherwise}.")
+
+
+def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> InputError:
+    """The error for a name that is not among `known`, with the nearest one if it is close."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    advice = f"Choose from {', '.join(choices)}{otherwise}." if choices else "There are none."
+    return InputError(f"unknown {kind} {name!r}.{hint} {advice}")

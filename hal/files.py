@@ -1,0 +1,26 @@
+"""Reading users' files, with a limit on size and errors that name the file."""
+
+from pathlib import Path
+
+from dustloop.hal.errors import InputError
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(content) > limit_bytes:
+        raise InputError(
+            f"{path} is larger than {limit_bytes // 1024:,} KiB, the limit for its kind. "
+            "Check that it is the right file."
+        )
+    return content
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    try:
+        return read_bytes(path, limit_bytes).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,35 @@
+"""Ways to carry the wire protocol's lines. pyserial and paho are imported only when chosen."""
+
+import re
+
+from dustloop.hal.errors import InputError
+from dustloop.hal.links.link import Link
+
+DEFAULT_BAUD = 115200
+
+
+def open_link(address: str, *, baud: int = DEFAULT_BAUD, ca: str | None = None) -> Link:
+    """The host's end of a `serial`, `serial+tcp`, `mqtt` or `mqtts` address."""
+    if address.lower().startswith("mqtt"):
+        from dustloop.hal.links.mqtt_address import MqttAddress
+        from dustloop.hal.links.mqtt_link import MqttLink
+
+        return MqttLink(MqttAddress.parse(address, ca))
+
+    from dustloop.hal.links.serial_link import SerialLink
+
+    return SerialLink(port_name(address), baud)
+
+
+def port_name(address: str) -> str:
+    """What pyserial calls the port in an address."""
+    scheme, _, place = address.partition("://")
+    if scheme.lower().endswith("+tcp"):
+        if not re.fullmatch(r"[^/@]+:\d{1,5}/?", place):
+            raise InputError(f"the address needs a host and a port: {scheme}://host:port.")
+        return f"socket://{place.rstrip('/')}"
+    if not place:
+        raise InputError(f"name the port, as in {scheme}:///dev/ttyUSB0 or {scheme}://COM3.")
+    if place.startswith("dev/"):
+        return f"/{place}"  # The third slash is easily left out.
+    return re.sub(r"(?i)^/(?=COM\d+$)", "", place)

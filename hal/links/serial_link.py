@@ -1,0 +1,81 @@
+"""The host's end of a serial port, or of a TCP socket that stands in for one."""
+
+import errno
+import os
+import select
+import sys
+import threading
+from contextlib import suppress
+
+import serial
+
+from dustloop.hal.errors import InputError, RobotError
+from dustloop.hal.links.link import StreamLink
+
+if sys.platform == "win32":
+    _PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
+else:
+    import termios
+
+    _PORT_ERRORS = (OSError, termios.error)
+
+_READ_TIMEOUT_S = 0.01
+_ADVICE_BY_ERRNO = {
+    errno.ENOENT: "there is no such port. Check the cable, and list the ports with "
+    "`python -m serial.tools.list_ports`.",
+    errno.EACCES: "permission denied. Run `sudo usermod -aG dialout $USER`, then log in again.",
+    errno.EAGAIN: "another program is using it. Close that one first.",
+    errno.EBUSY: "another program is using it. Close that one first.",
+}
+
+
+class SerialLink(StreamLink):
+    """`port` is a device name, or a pyserial URL such as `socket://host:port`."""
+
+    def __init__(self, port: str, baud: int) -> None:
+        self.name = port
+        self.advice = f"Check that it is on, and speaks dustloop's protocol at {baud} baud."
+        try:
+            self._port = serial.serial_for_url(
+                port, baudrate=baud, timeout=_READ_TIMEOUT_S, write_timeout=1, exclusive=True
+            )
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"cannot open {port}: {error}.") from None
+        except _PORT_ERRORS as error:
+            advice = _ADVICE_BY_ERRNO.get(getattr(error, "errno", 0), f"{error}.")
+            raise RobotError(f"cannot open {port}: {advice}") from None
+        self._writing = threading.Lock()
+        # pyserial's read and write triple a round trip, so use the descriptor where there is one.
+        self._descriptor = None if sys.platform == "win32" else self._port.fileno()
+
+    def send(self, line: bytes) -> None:
+        try:
+            with self._writing:
+                if self._descriptor is None:
+                    self._port.write(line)
+                else:
+                    os.write(self._descriptor, line)
+        except BlockingIOError:
+            pass  # A full buffer loses the line, as noise would.
+        except _PORT_ERRORS as error:
+            raise self._lost(error) from None
+
+    def close(self) -> None:
+        self._descriptor = None
+        with suppress(*_PORT_ERRORS):
+            self._port.close()
+
+    def _read(self, timeout_s: float) -> bytes:
+        try:
+            if self._descriptor is None:
+                return self._port.read(self._port.in_waiting or 1)
+            if not select.select([self._descriptor], [], [], timeout_s)[0]:
+                return b""
+            if chunk := os.read(self._descriptor, 4096):
+                return chunk
+        except _PORT_ERRORS as error:
+            raise self._lost(error) from None
+        raise self._lost("it was closed, or another program is reading it")
+
+    def _lost(self, cause: object) -> RobotError:
+        return RobotError(f"lost {self.name}: {cause}. Check the cable and the robot's power.")

@@ -1,0 +1,94 @@
+"""A robot's geometry, speeds and sensors, shared by the pilot and the simulated body."""
+
+import math
+import sys
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from dustloop.hal.errors import InputError, unknown
+from dustloop.hal.files import read_text
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+PROFILE_VERSION = 1
+MAX_PROFILE_BYTES = 16 * 1024
+
+
+def _between(low: float, high: float, *, default: float) -> Any:
+    # Wide enough for any indoor robot, narrow enough to catch millimetres given as metres.
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """The defaults describe the simulated robot. docs/robots.md explains each field."""
+
+    body_radius_m: float = _between(0.03, 0.5, default=0.17)
+    mass_kg: float = _between(0.1, 100, default=3.5)
+    wheel_radius_m: float = _between(0.005, 0.3, default=0.035)
+    wheel_base_m: float = _between(0.03, 1, default=0.235)
+    counts_per_turn: float = _between(8, 1e6, default=1440)
+
+    cruise_speed_m_s: float = _between(0.02, 2, default=0.3)
+    contact_speed_m_s: float = _between(0.02, 2, default=0.08)
+    acceleration_m_s2: float = _between(0.05, 10, default=1.0)
+    turn_rate_rad_s: float = _between(0.1, 10, default=2.0)
+
+    suck_s: float = _between(0.02, 60, default=0.5)
+    dirt_threshold: float = _between(1, 1023, default=500)
+    has_gyro: bool = True
+    has_beacon: bool = True
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.type is bool:
+                if not isinstance(value, bool):
+                    raise InputError(f"{setting.name} must be true or false, not {value!r}.")
+                continue
+            low, high = setting.metadata["range"]
+            is_number = isinstance(value, int | float) and not isinstance(value, bool)
+            if not (is_number and low <= value <= high):
+                raise InputError(
+                    f"{setting.name} must be a number from {low:g} to {high:g}, not {value!r}."
+                )
+
+    @property
+    def metres_per_count(self) -> float:
+        return math.tau * self.wheel_radius_m / self.counts_per_turn
+
+
+def load_profile(path: Path) -> Profile:
+    """Read a TOML profile. What it leaves out keeps its default."""
+    text = read_text(path, MAX_PROFILE_BYTES)
+    try:
+        return _from_table(tomllib.loads(text))
+    except RecursionError:
+        raise InputError(
+            f"{path} is nested too deeply. A profile is `key = value` lines."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _from_table(table: dict[str, Any]) -> Profile:
+    settings = {key.lower(): value for key, value in table.items()}
+    if len(settings) < len(table):
+        raise InputError("a setting is given twice, in different letter case. Remove one.")
+    version = settings.pop("version", PROFILE_VERSION)
+    if version != PROFILE_VERSION:
+        raise InputError(
+            f"this profile has version {version!r}, and dustloop reads {PROFILE_VERSION}. "
+            "Upgrade dustloop."
+        )
+    known = [setting.name for setting in fields(Profile)]
+    for key in settings:
+        if key not in known:
+            raise unknown("setting", key, known)
+    return Profile(**settings)

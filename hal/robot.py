@@ -1,0 +1,75 @@
+"""The upper seam: actions in, percepts out."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from dustloop.hal.resource import Resource
+
+
+class Action(str, Enum):
+    """What an agent can do. The value is its letter in scripts and logs."""
+
+    FORWARD = "F"
+    RIGHT = "R"
+    LEFT = "L"
+    SUCK = "S"
+    SHUT_OFF = "X"
+
+
+@dataclass(frozen=True, slots=True)
+class Percept:
+    """All that an agent senses. It unpacks as `bump, dirt, home` and prints as `"001"`."""
+
+    bump: bool = False
+    """The last action was a move forward, and something was in the way."""
+    dirt: bool = False
+    home: bool = False
+
+    def __iter__(self) -> Iterator[bool]:
+        return iter((self.bump, self.dirt, self.home))
+
+    def __str__(self) -> str:
+        return f"{self.bump:d}{self.dirt:d}{self.home:d}"
+
+
+PERCEPTS = tuple(Percept(bool(bits & 4), bool(bits & 2), bool(bits & 1)) for bits in range(8))
+"""All eight, at index `bump * 4 + dirt * 2 + home`, so that hot loops need build none."""
+
+Agent = Callable[[Percept], Action]
+
+
+class Pose(NamedTuple):
+    """East and north of the home cell's centre. Heading 0 is east, and grows to the left."""
+
+    x_m: float = 0.0
+    y_m: float = 0.0
+    heading_rad: float = 0.0
+
+
+class Report(NamedTuple):
+    """A robot's account of itself, at rest. Agents get the percept alone."""
+
+    percept: Percept
+    pose: Pose
+    """Where the robot believes that it stands."""
+    clock_s: float
+    """Since `reset`, on the robot's own clock."""
+    warning: str = ""
+
+
+class Robot(Resource):
+    """Anything that carries out the five actions. `close` stops its motors."""
+
+    @abstractmethod
+    def reset(self) -> Report:
+        """Begin an episode where the robot stands, and call its heading east.
+
+        This moves nothing. It raises `RobotError` if the robot is away from home.
+        """
+
+    @abstractmethod
+    def step(self, action: Action) -> Report:
+        """Carry out one action and come to rest, with suction off, or raise `RobotError`."""

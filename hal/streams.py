@@ -1,0 +1,33 @@
+"""Keeping standard output clean of what Python and C libraries print."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+STDOUT, STDERR = 1, 2
+
+
+@contextmanager
+def diverted(descriptor: int, *, to: int) -> Iterator[None]:
+    _flush()
+    original = os.dup(descriptor)
+    os.dup2(to, descriptor)
+    try:
+        yield
+    finally:
+        _flush()
+        os.dup2(original, descriptor)
+        os.close(original)
+
+
+@contextmanager
+def silenced(descriptor: int) -> Iterator[None]:
+    with Path(os.devnull).open("wb") as nowhere, diverted(descriptor, to=nowhere.fileno()):
+        yield
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
