@@ -1,0 +1,83 @@
+"""The physical world: a floor, its walls and its dirt, in a physics client of its own."""
+
+import math
+
+from dustloop.hal.cells import Cell, nearest_cell
+from dustloop.hal.chassis import TICK_MS
+from dustloop.hal.resource import Resource
+from dustloop.sim.bullet.engine import pybullet
+from dustloop.sim.bullet.walls import WALL_HEIGHT_M, wall_boxes
+from dustloop.sim.bullet.window import Window
+from dustloop.sim.world import World
+
+
+class Room(Resource):
+    """Home's centre is the origin. A body attaches to a room, and takes dirt from it."""
+
+    def __init__(self, world: World, *, gui: bool = False) -> None:
+        self.cell_m = world.cell_m
+        self.dirt = set(world.dirt)
+        self.window = Window(world) if gui else None
+        self.client: int = self.window.client if self.window else pybullet.connect(pybullet.DIRECT)
+        self._closed = False
+        pybullet.setGravity(0, 0, -9.81, physicsClientId=self.client)
+        pybullet.setPhysicsEngineParameter(
+            fixedTimeStep=TICK_MS / 1000,
+            numSolverIterations=20,
+            enableConeFriction=0,
+            deterministicOverlappingPairs=1,
+            physicsClientId=self.client,
+        )
+        self._floor = self._add_fixed((0, 0, 0), pybullet.GEOM_PLANE)
+        pybullet.changeDynamics(self._floor, -1, lateralFriction=1, physicsClientId=self.client)
+        self._walls = {
+            self._add_fixed(
+                (box.x_m, box.y_m, WALL_HEIGHT_M / 2),
+                pybullet.GEOM_BOX,
+                halfExtents=(box.half_x_m, box.half_y_m, WALL_HEIGHT_M / 2),
+            )
+            for box in wall_boxes(world)
+        }
+        if self.window:
+            self.window.paint(self._floor, self._walls)
+
+    def tick(self) -> None:
+        pybullet.stepSimulation(self.client)
+        if self.window:
+            self.window.keep_pace()
+
+    def walls_near(self, x_m: float, y_m: float, reach_m: float) -> list[int]:
+        found = pybullet.getOverlappingObjects(
+            (x_m - reach_m, y_m - reach_m, 0),
+            (x_m + reach_m, y_m + reach_m, WALL_HEIGHT_M),
+            self.client,
+        )
+        return [body for body, _ in found or () if body in self._walls]
+
+    def nearest_dirt(self, x_m: float, y_m: float) -> tuple[Cell, float]:
+        """The cell around a point, and the distance to its dirt: infinite if it is clean."""
+        cell = nearest_cell(x_m, y_m, self.cell_m)
+        if cell not in self.dirt:
+            return cell, math.inf
+        return cell, math.hypot(x_m - cell[0] * self.cell_m, y_m - cell[1] * self.cell_m)
+
+    def remove_dirt(self, cell: Cell) -> None:
+        self.dirt.remove(cell)
+        if self.window:
+            self.window.remove_dirt(cell)
+
+    def close(self) -> None:
+        # Client ids are reused, so a second disconnect could hit another room.
+        if not self._closed and pybullet.isConnected(self.client):
+            pybullet.disconnect(self.client)
+        self._closed = True
+
+    def _add_fixed(self, position_m: tuple[float, ...], kind: int, **size: object) -> int:
+        shape = pybullet.createCollisionShape(kind, **size, physicsClientId=self.client)
+        body: int = pybullet.createMultiBody(
+            baseCollisionShapeIndex=shape,
+            basePosition=position_m,
+            useMaximalCoordinates=True,
+            physicsClientId=self.client,
+        )
+        return body

@@ -1,0 +1,73 @@
+"""A simulated chassis on the wall clock."""
+
+import threading
+import time
+
+from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, TICK_MS, Command, Reading
+from dustloop.hal.errors import RobotError
+from dustloop.sim.truth import SimulatedChassis, Truth
+
+
+class FreeRunning(SimulatedChassis):
+    """Ticks a lockstep chassis at 50 Hz whether or not commands come, as a real one runs."""
+
+    def __init__(self, chassis: SimulatedChassis) -> None:
+        self._chassis = chassis
+        self._ticked = threading.Condition()
+        self._reading = chassis.exchange(STOP)
+        self._command = STOP
+        self._commanded_at_ms = self._reading.clock_ms
+        self._unseen_bump = self._unseen_timeout = False
+        self._fault = RobotError("the simulation is closed.")
+        self._running = True
+        self._thread = threading.Thread(target=self._run, name="dustloop-clock", daemon=True)
+        self._thread.start()
+
+    def exchange(self, command: Command) -> Reading:
+        with self._ticked:
+            self._command = STOP if self._unseen_bump and command.is_forward else command
+            self._commanded_at_ms = self._reading.clock_ms
+            if self._running:
+                self._ticked.wait()
+            if not self._running:
+                raise self._fault
+            reading = self._reading._replace(bump=self._unseen_bump, timed_out=self._unseen_timeout)
+            self._unseen_bump = self._unseen_timeout = False
+            return reading
+
+    def stop(self) -> None:
+        with self._ticked:
+            self._command = STOP
+
+    def truth(self) -> Truth:
+        with self._ticked:
+            return self._chassis.truth()
+
+    def close(self) -> None:
+        with self._ticked:
+            self._running = False
+            self._ticked.notify_all()
+        self._thread.join()
+        self._chassis.close()
+
+    def _run(self) -> None:
+        due_s = time.monotonic()
+        while self._running:
+            due_s = max(due_s + TICK_MS / 1000, time.monotonic())
+            time.sleep(max(0.0, due_s - time.monotonic()))
+            with self._ticked:
+                try:
+                    self._tick()
+                except RobotError as fault:
+                    self._fault, self._running = fault, False
+                self._ticked.notify_all()
+
+    def _tick(self) -> None:
+        silent_ms = self._reading.clock_ms + TICK_MS - self._commanded_at_ms
+        if silent_ms > COMMAND_TIMEOUT_MS and self._command != STOP:
+            self._command, self._unseen_timeout = STOP, True
+        was_pressed = self._reading.bump
+        self._reading = self._chassis.exchange(self._command)
+        self._unseen_bump |= self._reading.bump
+        if self._reading.bump and not was_pressed:
+            self._command = STOP
