@@ -1,0 +1,1 @@
+"""Running episodes, and judging them from outside."""

@@ -1,0 +1,104 @@
+"""The one episode loop."""
+
+import reprlib
+import time
+import traceback
+from collections.abc import Callable, Sequence
+
+from dustloop.evaluation.interrupts import Interrupts
+from dustloop.evaluation.records import End, Ending, Observer, Start, Step
+from dustloop.hal.errors import RobotError
+from dustloop.hal.passwords import redact
+from dustloop.hal.robot import Action, Agent, Robot
+from dustloop.sim.truth import Truth
+
+_SHUT_OFF = Action.SHUT_OFF
+
+
+def default_step_limit(free_cells: int) -> int:
+    return max(1000, 20 * free_cells)
+
+
+class Episode:
+    """One agent on one robot, from reset to the end. The caller closes the robot."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        robot: Robot,
+        truth: Callable[[], Truth | None],
+        step_limit: int,
+        observers: Sequence[Observer],
+    ) -> None:
+        self._agent = agent
+        self._robot = robot
+        self._truth = truth
+        self._step_limit = step_limit
+        self._observers = observers
+        self._interrupts = Interrupts()
+        self._steps = 0
+        self._error = ""
+
+    def play(self) -> None:
+        """Once the robot has been reset, observers hear of an end, whatever it is."""
+        start = Start(self._robot.reset(), self._truth())
+        self._percept = start.report.percept
+        with self._interrupts as interrupts:
+            # Signals wait while observers work, so that a log and the score hold the same steps.
+            interrupts.held = True
+            for observer in self._observers:
+                observer.begin(start)
+            started_s = time.perf_counter()
+            ended: Ending | None = None
+            try:
+                while ended is None:
+                    ended = self._round()
+            except KeyboardInterrupt:
+                ended = "interrupted"
+            interrupts.held = True
+            end = End(ended, time.perf_counter() - started_s, redact(self._error))
+            for observer in self._observers:
+                observer.finish(end)
+
+    def _round(self) -> Ending | None:
+        """Perceive, choose, act and record. Returns the ending if this round was the last."""
+        if self._steps >= self._step_limit:
+            return "step_limit"
+        interrupts = self._interrupts
+        interrupts.held = False
+        if interrupts.pending:
+            return "interrupted"
+
+        percept = self._percept
+        try:
+            action: object = self._agent(percept)
+        except (Exception, SystemExit) as error:
+            action, self._error = _SHUT_OFF, traceback_below_caller(error)
+        if type(action) is not Action:
+            self._error = (
+                f"the agent returned {reprlib.repr(action)} at step {self._steps}, which is no "
+                "action. Return a member of dustloop.Action, such as Action.FORWARD."
+            )
+            action = _SHUT_OFF
+
+        try:
+            step = Step(self._steps, percept, action, self._robot.step(action), self._truth())
+            self._percept = step.report.percept
+        except Exception as error:
+            is_named = isinstance(error, RobotError)
+            self._error = str(error) if is_named else traceback_below_caller(error)
+            return "fault"
+
+        interrupts.held = True
+        self._steps += 1
+        for observer in self._observers:
+            observer.add(step)
+        if action is _SHUT_OFF:
+            return "agent_error" if self._error else "shut_off"
+        return None
+
+
+def traceback_below_caller(error: BaseException) -> str:
+    """An exception from the user's code, without the frame of ours that caught it."""
+    frames = error.__traceback__.tb_next if error.__traceback__ else None
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
