@@ -1,0 +1,23 @@
+"""Write a robot agent once. Run it on a grid, in PyBullet, or on a real robot.
+
+The names below are public, with those that `dustloop.hal` and `dustloop.agents` list.
+"""
+
+from dustloop._version import __version__
+from dustloop.api import run, score
+from dustloop.evaluation.measures import Result
+from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
+from dustloop.hal.robot import Action, Percept
+
+__all__ = [
+    "Action",
+    "AgentError",
+    "DustloopError",
+    "InputError",
+    "Percept",
+    "Result",
+    "RobotError",
+    "__version__",
+    "run",
+    "score",
+]

@@ -1,0 +1,3 @@
+from dustloop.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""`demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dustloop.cli import options, output
+from dustloop.cli.comparison import Comparison, Run
+from dustloop.hal.errors import InputError, NotInstalledError
+from dustloop.names.agents import resolve_agent
+from dustloop.names.robots import resolve_robot
+from dustloop.sim.world import World
+from dustloop.trial import Stage, Trial
+
+_FLAT = Path(__file__).with_name("flat.txt")
+_ROBOTS = ("grid", "bullet", "bullet+serial", "bullet+mqtt")
+
+
+def demo(
+    picture: Annotated[
+        Path, Option(metavar="FILE", help="Where to save the PNG of the path.")
+    ] = Path("dustloop-demo.png"),
+    as_json: options.JsonOption = False,
+) -> int:
+    """Clean a flat on four robots, and compare them."""
+    stage = Stage.resolve([], _FLAT)
+    assert stage.world is not None
+    comparison = Comparison(Trial(resolve_agent("explorer"), stage), seed=0)
+    left_out = {}
+    output.tell("One agent, the explorer, cleans a flat that it has never seen.")
+    for number, name in enumerate(_ROBOTS, start=1):
+        output.tell(f"[{number}/{len(_ROBOTS)}] {name}")
+        try:
+            comparison.add(resolve_robot(name))
+        except NotInstalledError as error:
+            left_out[name] = str(error)
+    _save_picture(picture, stage.world.build(comparison.seed), comparison.runs[-1])
+
+    if as_json:
+        output.print_json(comparison.to_json() | {"left_out": left_out, "picture": str(picture)})
+    else:
+        print()
+        comparison.print_results()
+        print(f"\n{comparison.verdict()}" if len(comparison.runs) > 1 else "")
+        for name, reason in left_out.items():
+            print(f"Left out {name}: {reason}")
+        print(f"The path is drawn in {picture}.")
+    return comparison.exit_code()
+
+
+def _save_picture(path: Path, world: World, run: Run) -> None:
+    from dustloop.evaluation.picture import draw_path  # OpenCV is slow to import.
+
+    result = run.result
+    caption = (
+        f"explorer on {run.robot}: {result.dirt_removed} of {len(world.dirt)} pieces "
+        f"in {result.steps} steps, score {result.score}"
+    )
+    try:
+        path.write_bytes(draw_path(world, run.course.true_poses, caption))
+    except OSError as error:
+        raise InputError(
+            f"cannot write {path}: {error.strerror}. Choose another --picture."
+        ) from None

@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dustloop.hal.errors import InputError
+
+AgentOption = Annotated[
+    str,
+    Option(
+        metavar="NAME", help="explorer, reflex, random, script:FFLS, file.py:Name or module:Name."
+    ),
+]
+WORLD_HELP = (
+    "A text world, a ROS map's YAML, or a class such as square:n=6,dirt=0.25,furniture=0.1."
+)
+WorldOption = Annotated[
+    str | None, Option(metavar="NAME", help=f"{WORLD_HELP} Simulations default to square.")
+]
+ROBOT_HELP = (
+    "grid, bullet, bullet+serial, bullet+mqtt, serial:///dev/ttyUSB0 or mqtt://host/robot-id, "
+    "with options as in bullet?gui=1."
+)
+RobotOption = Annotated[str, Option(metavar="NAME", help=ROBOT_HELP)]
+SeedOption = Annotated[int, Option(metavar="N", help="Fixes the world and the agent's choices.")]
+StepsOption = Annotated[
+    int | None, Option(metavar="N", help="Step limit. Default: 1000, or 20 per free cell if more.")
+]
+DirtOption = Annotated[
+    float | None, Option(metavar="P", help="Each cell's chance of dirt, in a world with none.")
+]
+CellOption = Annotated[
+    float | None, Option(metavar="M", help="Metres between cells. Default: 0.5, or 0.25 on a map.")
+]
+HomeOption = Annotated[str | None, Option(metavar="X,Y", help="Home on a ROS map, in map metres.")]
+ProfileOption = Annotated[
+    Path | None, Option(metavar="FILE", help="The robot's geometry and sensors, as TOML.")
+]
+JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+YesOption = Annotated[
+    bool, Option("--yes", help="Do not ask the operator between a real robot's episodes.")
+]
+
+
+def parse_home(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        x_m, y_m = map(float, text.split(","))
+        if math.isfinite(x_m) and math.isfinite(y_m):
+            return x_m, y_m
+    except ValueError:
+        pass
+    raise InputError(f"--home takes X,Y in map metres, such as 1.5,-2, not {text!r}.")

@@ -1,0 +1,135 @@
+"""What commands print, and how they exit. Results go to standard output, all else to error."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from enum import IntEnum
+
+from dustloop.evaluation.measures import Result
+from dustloop.evaluation.records import Observer, Step
+from dustloop.hal.errors import AgentError, DustloopError, RobotError
+from dustloop.hal.passwords import redact
+from dustloop.hal.streams import STDERR, STDOUT, diverted
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    FAULT = 3
+    INTERRUPTED = 130
+
+
+_EXIT_BY_ENDING = {"agent_error": Exit.FAILED, "fault": Exit.FAULT, "interrupted": Exit.INTERRUPTED}
+_ENDING_TEXTS = {
+    "shut_off": "shut off",
+    "step_limit": "step limit",
+    "agent_error": "agent failed",
+    "fault": "cut short by a fault",
+    "interrupted": "cut short",
+}
+
+
+def exit_code_of(outcome: Result | DustloopError) -> Exit:
+    if isinstance(outcome, Result):
+        return _EXIT_BY_ENDING.get(outcome.ended, Exit.DONE)
+    if isinstance(outcome, RobotError):
+        return Exit.FAULT
+    return Exit.FAILED if isinstance(outcome, AgentError) else Exit.BAD_INPUT
+
+
+def tell(message: str) -> None:
+    print(redact(message), file=sys.stderr, flush=True)
+
+
+def complain(message: str) -> None:
+    tell(f"error: {message}")
+
+
+def complain_of(result: Result) -> None:
+    if result.error:
+        is_traceback = "\n" in result.error
+        culprit = "agent" if result.ended == "agent_error" else "robot's driver"
+        complain(f"the {culprit} failed.\n{result.error}" if is_traceback else result.error)
+
+
+class Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"warning: {record.getMessage()}")
+
+
+def only_json_on_stdout(as_json: bool) -> AbstractContextManager[None]:
+    """Around users' code and libraries, which may print."""
+    return diverted(STDOUT, to=STDERR) if as_json else nullcontext()
+
+
+def print_json(content: Mapping[str, object]) -> None:
+    print(json.dumps(content), flush=True)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    # Plain text, so that nothing in a name is taken for markup or cut to fit the terminal.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("   ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_results(results: Sequence[Result], names: Sequence[str] = ()) -> None:
+    """Side by side, under the names if there are any."""
+    columns = [_describe(result) for result in results]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = [[label, *(column.get(label, "") for column in columns)] for label in labels]
+    print_table([["", *names], *rows] if names else rows)
+
+
+def _describe(result: Result) -> dict[str, str]:
+    lines = {"score (onboard)": str(result.score)}
+    if result.truth and result.truth.score != result.score:
+        lines["score (truth)"] = str(result.truth.score)
+    lines |= {
+        "steps": str(result.steps),
+        "dirt removed": str(result.dirt_removed),
+        "dirt left": "unknown" if result.dirt_left is None else str(result.dirt_left),
+        "bumps": str(result.bumps),
+        "at home": "yes" if result.at_home else "no",
+        "ended": _ENDING_TEXTS[result.ended],
+        "robot time": f"{result.robot_seconds:.1f} s",
+        "wall time": f"{result.wall_seconds:.2f} s",
+    }
+    return lines | ({"log": str(result.log)} if result.log else {})
+
+
+class _Progress(Observer):
+    def __init__(self) -> None:
+        self.steps = 0
+
+    def add(self, step: Step) -> None:
+        self.steps = step.number + 1
+
+
+@contextmanager
+def progress(name: str, expected_steps: int | None = None) -> Iterator[list[Observer]]:
+    """Observers that keep a progress line on the terminal, or none if there is no terminal."""
+    if not sys.stderr.isatty():
+        yield []
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    counter = _Progress()
+
+    def render() -> Table:
+        line = Table.grid(padding=(0, 2))
+        bar = ProgressBar(expected_steps, counter.steps, width=30)
+        line.add_row(Text(name), bar, Text(f"step {counter.steps:,}"))
+        return line
+
+    console = Console(stderr=True)
+    redirect = sys.stdout.isatty()
+    with Live(get_renderable=render, console=console, transient=True, redirect_stdout=redirect):
+        yield [counter]

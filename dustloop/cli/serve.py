@@ -1,0 +1,66 @@
+"""`serve`."""
+
+import threading
+from contextlib import ExitStack
+from typing import Annotated
+
+from typer import Option
+
+from dustloop.cli import options, output
+from dustloop.hal.chassis import Chassis
+from dustloop.hal.device import Device
+from dustloop.hal.errors import InputError, unknown
+from dustloop.hal.passwords import escape_passwords
+from dustloop.names.recipe import split_options
+from dustloop.names.robots import resolve_robot
+from dustloop.serving.listen import listen
+from dustloop.trial import Stage
+
+
+def serve(
+    robot: Annotated[
+        str,
+        Option(metavar="NAME", help="Any chassis: bullet, serial:///dev/ttyUSB0, file.py:Name."),
+    ] = "bullet",
+    link: Annotated[
+        str,
+        Option(
+            metavar="WHERE",
+            help="serial (a pty), tcp (on loopback), mqtt (an embedded broker on loopback), "
+            "or mqtt[s]://host[:port]/robot-id[?ca=FILE].",
+        ),
+    ] = "serial",
+    world: options.WorldOption = None,
+    seed: options.SeedOption = 0,
+    dirt: options.DirtOption = None,
+    cell: options.CellOption = None,
+    home: options.HomeOption = None,
+    profile: options.ProfileOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Offer a chassis on a pty or a broker, and print the address for --robot."""
+    where, _, query = escape_passwords(link).partition("?")
+    link_options = split_options(query, "&")
+    if strays := link_options.keys() - {"ca"}:
+        raise unknown("--link option", strays.pop(), ["ca"])
+    with ExitStack() as stack:
+        with output.only_json_on_stdout(as_json):
+            spec = resolve_robot(robot)
+            home_m = options.parse_home(home)
+            stage = Stage.resolve(
+                [spec], world, dirt=dirt, cell_m=cell, home_m=home_m, profile=profile
+            )
+            built = stage.world.build(seed) if stage.world else None
+            chassis = stack.enter_context(spec.open(built, stage.profile, stage.cell_m))
+        if not isinstance(chassis, Chassis):
+            raise InputError(
+                f"{spec.label} has no wheels to drive. Serve a chassis, such as bullet."
+            )
+        listener = stack.enter_context(listen(where, link_options.get("ca")))
+        if as_json:
+            output.print_json({"robot": listener.name})
+        else:
+            print(listener.name, flush=True)
+        output.tell(f"Serving {spec.label}. Pass that address to --robot. Ctrl-C stops.")
+        with output.only_json_on_stdout(as_json):
+            Device(chassis, listener).serve(until=threading.Event())

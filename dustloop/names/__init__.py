@@ -1,0 +1,1 @@
+"""Names and URLs, as users type them, resolved to agents, worlds and robots."""

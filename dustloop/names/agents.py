@@ -1,0 +1,91 @@
+"""What `--agent` takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from dustloop.agents import Explorer, RandomAgent, Reflex, Script
+from dustloop.evaluation.episode import traceback_below_caller
+from dustloop.hal.cells import FloorPlan
+from dustloop.hal.errors import AgentError, InputError, unknown
+from dustloop.hal.passwords import redact
+from dustloop.hal.robot import Agent
+from dustloop.names import user_code
+from dustloop.names.recipe import Recipe, split_options
+from dustloop.sim.seeds import stream
+from dustloop.sim.world import World
+
+AgentLike = str | Agent | Callable[..., Agent]
+
+_BUILT_IN: dict[str, type] = {
+    "explorer": Explorer,
+    "random": RandomAgent,
+    "reflex": Reflex,
+    "script": Script,
+}
+_OFFERS = ("rng", "step_limit", "floor_plan", "memory")
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    label: str
+    source: Recipe | Agent
+    """A class is built anew for each episode. Any other callable is the agent itself."""
+
+    @property
+    def asks_for(self) -> tuple[str, ...]:
+        return self.source.asks_for if isinstance(self.source, Recipe) else ()
+
+    def build(
+        self, seed: int, step_limit: int, world: World | None, memory: dict[str, Any]
+    ) -> Agent:
+        if not isinstance(self.source, Recipe):
+            return self.source
+        if world is None and "floor_plan" in self.asks_for:
+            raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
+        offers = {
+            "rng": stream(seed, "agent"),
+            "step_limit": step_limit,
+            "floor_plan": FloorPlan(world.floor, world.cell_m) if world else None,
+            "memory": memory,
+        }
+        try:
+            agent: Agent = self.source.factory(**self.source.arguments(offers))
+        except InputError:
+            raise
+        except Exception as error:
+            raise AgentError(
+                f"{self.label} could not be built.\n{traceback_below_caller(error)}"
+            ) from error
+        if not callable(agent):
+            raise InputError(f"{self.label} is no agent. Give it a method __call__(self, percept).")
+        return agent
+
+
+def resolve_agent(agent: AgentLike) -> AgentSpec:
+    if isinstance(agent, str):
+        return _specify(redact(agent), *_look_up(agent.strip()))
+    if not callable(agent):
+        raise InputError(f"an agent is a name or a callable, not {type(agent).__name__}.")
+    named = agent if hasattr(agent, "__qualname__") else type(agent)
+    return _specify(f"{named.__module__}:{named.__qualname__}", agent, {})
+
+
+def _specify(label: str, program: Callable[..., Any], options: dict[str, str]) -> AgentSpec:
+    if isinstance(program, type):
+        return AgentSpec(label, Recipe.check(program.__name__, program, options, _OFFERS))
+    if options:
+        raise InputError(f"{label} is no class, so it takes no options. Leave them out.")
+    return AgentSpec(label, program)
+
+
+def _look_up(text: str) -> tuple[Callable[..., Any], dict[str, str]]:
+    name, _, rest = text.partition(":")
+    if name.lower() == "script" and "=" not in rest:
+        return Script, {"actions": rest}
+    if name.lower() in _BUILT_IN:
+        return _BUILT_IN[name.lower()], split_options(rest, ",")
+    found = user_code.split_reference(text)
+    if found is None or found[1][:1] not in ("", ":"):
+        raise unknown("agent", name, _BUILT_IN, ", or give file.py:Name or module:Name")
+    return user_code.load(found[0]), split_options(found[1][1:], ",")

@@ -1,0 +1,91 @@
+"""Calling a factory with the options that a user typed and the things that it asks for by name."""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dustloop.hal.errors import InputError, unknown
+from dustloop.hal.passwords import redact
+
+_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+_READERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "bool": (lambda text: _SWITCH[text.lower()], "0 or 1"),
+    "int": (int, "a whole number"),
+    "float": (_finite, "a number"),
+    "str": (str, "text"),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A call that has been checked, and can be made any number of times."""
+
+    factory: Callable[..., Any]
+    options: Mapping[str, object]
+    asks_for: tuple[str, ...]
+
+    @classmethod
+    def check(
+        cls,
+        name: str,
+        factory: Callable[..., Any],
+        typed: Mapping[str, str],
+        offers: Collection[str],
+    ) -> "Recipe":
+        """Each parameter must be among the `offers`, be given in `typed`, or have a default."""
+        declared = inspect.signature(factory).parameters.values()
+        named = {p.name: p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+        settable = {key: parameter for key, parameter in named.items() if key not in offers}
+        for key in typed:
+            if key not in settable:
+                raise unknown(f"{name} option", key, settable)
+        for key, parameter in settable.items():
+            if parameter.default is parameter.empty and key not in typed:
+                raise InputError(f"{name} needs the option {key}. Add {key}=VALUE.")
+        options = {key: read_option(key, text, _kind(settable[key])) for key, text in typed.items()}
+        return cls(factory, options, tuple(key for key in named if key in offers))
+
+    def arguments(self, offers: Mapping[str, object]) -> dict[str, object]:
+        return {**self.options, **{key: offers[key] for key in self.asks_for}}
+
+
+def split_options(text: str, separator: str) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for item in filter(str.strip, text.split(separator)):
+        key, equals, value = map(str.strip, item.partition("="))
+        if not equals:
+            raise InputError(f"the option {redact(key)!r} has no value. Write key=value.")
+        if key in options:
+            raise InputError(f"the option {key!r} is given twice. Remove one.")
+        options[key] = value
+    return options
+
+
+def read_option(key: str, text: str, kind: str) -> object:
+    """Read text as the named type or, where that is none of the four, as the first that fits."""
+    for candidate in [kind] if kind in _READERS else ["int", "float", "str"]:
+        read, expected = _READERS[candidate]
+        try:
+            return read(text)
+        except (ValueError, KeyError):
+            continue
+    raise InputError(f"{key} must be {expected}, not {redact(text)!r}.")
+
+
+def _kind(parameter: inspect.Parameter) -> str:
+    """The name of a parameter's type, by its annotation or else by its default."""
+    annotation = parameter.annotation
+    if annotation is parameter.empty:
+        # `speed=1` hardly forbids 1.5.
+        return "" if type(parameter.default) is int else type(parameter.default).__name__
+    return str(getattr(annotation, "__name__", annotation)).removesuffix(" | None")

@@ -1,0 +1,98 @@
+"""What `--robot` takes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from dustloop.hal.chassis import Chassis
+from dustloop.hal.errors import DustloopError, InputError, RobotError, unknown
+from dustloop.hal.passwords import escape_passwords, redact
+from dustloop.hal.profile import Profile
+from dustloop.hal.robot import Robot
+from dustloop.names import user_code
+from dustloop.names.built_in_robots import BUILT_IN
+from dustloop.names.recipe import Recipe, read_option, split_options
+from dustloop.sim.truth import Simulated
+from dustloop.sim.world import World
+
+RobotLike = str | Robot | Chassis
+
+ENTRY_POINT_GROUP = "dustloop.robots"
+_OFFERS = ("address", "world", "profile", "cell_m")
+_NAME_OR_URL = re.compile(r"([\w+-]+)(://.*)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class RobotSpec:
+    label: str
+    source: Recipe | Robot | Chassis
+    is_simulated: bool
+    """A factory that asks for the world simulates it. Any other robot counts as real."""
+    aligned: bool
+    address: str = ""
+
+    def open(self, world: World | None, profile: Profile, cell_m: float) -> Robot | Chassis:
+        if not isinstance(self.source, Recipe):
+            return self.source
+        offers = {"address": self.address, "world": world, "profile": profile, "cell_m": cell_m}
+        try:
+            opened = self.source.factory(**self.source.arguments(offers))
+        except DustloopError:
+            raise
+        except Exception as error:
+            cause = redact(f"{type(error).__name__}: {error}")
+            raise RobotError(f"cannot open {self.label}: {cause}") from error
+        if not isinstance(opened, Robot | Chassis):
+            raise InputError(
+                f"{self.label} gave a {type(opened).__name__}. "
+                "Derive a driver from dustloop.hal.Chassis or dustloop.hal.Robot."
+            )
+        return opened
+
+    def __repr__(self) -> str:
+        return f"RobotSpec({self.label!r})"  # The address may hold a password.
+
+
+def resolve_robot(robot: RobotLike) -> RobotSpec:
+    if isinstance(robot, Robot | Chassis):
+        label = f"{type(robot).__module__}:{type(robot).__qualname__}"
+        return RobotSpec(label, robot, isinstance(robot, Simulated), aligned=False)
+    if not isinstance(robot, str):
+        raise InputError(f"a robot is a name, a Robot or a Chassis, not {type(robot).__name__}.")
+
+    address, _, query = escape_passwords(robot.strip()).partition("?")
+    options = split_options(query, "&")
+    aligned = options.pop("aligned", None)
+    if named := _NAME_OR_URL.fullmatch(address):
+        name, factory = named[1], _find_factory(named[1].lower())
+    elif user_code.split_reference(address) == (address, ""):
+        name, factory = address, user_code.load(address)
+    else:
+        raise _unknown_robot(redact(address))
+    recipe = Recipe.check(name, factory, options, _OFFERS)
+    if "://" in address and "address" not in recipe.asks_for:
+        raise InputError(f"the robot {name} takes no address. Write {name} or {name}?key=value.")
+    is_simulated = "world" in recipe.asks_for
+    is_aligned = is_simulated if aligned is None else read_option("aligned", aligned, "bool")
+    return RobotSpec(redact(robot), recipe, is_simulated, bool(is_aligned), address)
+
+
+def _find_factory(name: str) -> Callable[..., Any]:
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if reference := _installed().get(name):
+        return user_code.load(reference)
+    raise _unknown_robot(name)
+
+
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points  # Slow to import.
+
+    points = entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name.lower(): f"{point.module}:{point.attr}" for point in points}
+
+
+def _unknown_robot(name: str) -> InputError:
+    otherwise = ", with an address where it needs one, as in serial:///dev/ttyUSB0"
+    return unknown("robot", name, [*BUILT_IN, *_installed()], otherwise)

@@ -1,0 +1,1 @@
+"""Offering a chassis on a link: for `serve`, and for the robots that start it themselves."""

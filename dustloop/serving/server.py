@@ -1,0 +1,46 @@
+"""The process behind `InTheLoop`: `serve`, with a side channel in place of a command line."""
+
+import os
+import pickle
+import sys
+import threading
+from contextlib import suppress
+from typing import BinaryIO
+
+from dustloop.hal.device import Device
+from dustloop.hal.errors import DustloopError
+from dustloop.hal.streams import STDERR, STDOUT
+from dustloop.serving.listen import listen
+from dustloop.sim.truth import Simulated
+
+
+def main() -> None:
+    # Copies, because Python aborts at exit if a thread is still reading sys.stdin.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    answers = os.fdopen(os.dup(STDOUT), "wb", buffering=0)
+    os.dup2(STDERR, STDOUT)  # PyBullet prints there.
+    parent_left = threading.Event()
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # The parent was killed.
+        open_chassis, where, ca = pickle.load(requests)
+        try:
+            # A retained status under a throwaway id would litter the broker.
+            with open_chassis() as chassis, listen(where, ca, status=False) as link:
+                pickle.dump(link.name, answers)
+                arguments = (chassis, requests, answers, parent_left)
+                threading.Thread(target=_tell_truth, args=arguments, daemon=True).start()
+                Device(chassis, link).serve(until=parent_left)
+        except DustloopError as error:
+            pickle.dump(error, answers)
+
+
+def _tell_truth(
+    simulation: Simulated, requests: BinaryIO, answers: BinaryIO, parent_left: threading.Event
+) -> None:
+    with suppress(EOFError, BrokenPipeError):
+        while pickle.load(requests):
+            pickle.dump(simulation.truth(), answers)
+    parent_left.set()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""An agent, a world and a profile, put together and played on a robot."""
+
+import itertools
+import os
+import platform
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from dustloop._version import __version__
+from dustloop.evaluation.episode import Episode, default_step_limit
+from dustloop.evaluation.measures import Result, Tally
+from dustloop.evaluation.records import Observer
+from dustloop.hal.cells import DEFAULT_CELL_M, check_cell_size
+from dustloop.hal.chassis import Chassis
+from dustloop.hal.errors import InputError
+from dustloop.hal.profile import Profile, load_profile
+from dustloop.hal.protocol import PROTOCOL_VERSION
+from dustloop.hal.robot import Robot
+from dustloop.names.agents import AgentSpec
+from dustloop.names.robots import RobotSpec
+from dustloop.names.worlds import DEFAULT_WORLD, WorldSpec, resolve_world
+from dustloop.sim.truth import Simulated
+from dustloop.sim.world import World
+
+PathLike = str | os.PathLike[str]
+
+FIELD_LOG_FOLDER = Path("dustloop-logs")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where robots run. Only real ones can do without a world."""
+
+    world: WorldSpec | None
+    profile: Profile
+    cell_m: float
+
+    @classmethod
+    def resolve(
+        cls,
+        robots: Sequence[RobotSpec],
+        world: PathLike | None,
+        *,
+        dirt: float | None = None,
+        cell_m: float | None = None,
+        home_m: tuple[float, float] | None = None,
+        profile: Profile | PathLike | None = None,
+    ) -> "Stage":
+        if not isinstance(profile, Profile):
+            profile = Profile() if profile is None else load_profile(Path(profile))
+        if world is None and any(robot.is_simulated for robot in robots):
+            world = DEFAULT_WORLD
+        if world is not None:
+            spec = resolve_world(world, profile, dirt, cell_m, home_m)
+            return cls(spec, profile, spec.cell_m)
+        if dirt is not None or home_m is not None:
+            raise InputError("--dirt and --home change a world. Name one with --world.")
+        return cls(None, profile, DEFAULT_CELL_M if cell_m is None else check_cell_size(cell_m))
+
+
+@dataclass(frozen=True)
+class Trial:
+    agent: AgentSpec
+    stage: Stage
+    step_limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.step_limit is not None and self.step_limit < 0:
+            raise InputError(f"steps must be 0 or more, not {self.step_limit}.")
+
+    def play(
+        self,
+        robot: RobotSpec,
+        seed: int,
+        *,
+        log: Path | None = None,
+        trace: bool = True,
+        memory: dict[str, Any] | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> Result:
+        """Run one episode. A fault or a signal in mid-run is in the result, not raised."""
+        world = self.stage.world.build(seed) if self.stage.world else None
+        step_limit = self.step_limit
+        if step_limit is None:
+            step_limit = default_step_limit(len(world.floor) if world else 0)
+        agent = self.agent.build(seed, step_limit, world, {} if memory is None else memory)
+        if log is None and not robot.is_simulated:
+            log = _new_field_log()
+
+        tally = Tally(trace=trace)
+        observers = [tally, *observers]
+        with ExitStack() as stack:
+            if log:
+                from dustloop.evaluation.log_writer import LogWriter  # mcap is slow to import.
+
+                run = self._describe(robot, world, seed, step_limit)
+                writer = stack.enter_context(LogWriter(log, run, durable=not robot.is_simulated))
+                observers.insert(0, writer)
+            driver = robot.open(world, self.stage.profile, self.stage.cell_m)
+            if driver is not robot.source:  # Whoever opened a robot closes it.
+                stack.enter_context(driver)
+            truth = driver.truth if isinstance(driver, Simulated) else lambda: None
+            Episode(agent, self._pilot(driver, robot), truth, step_limit, observers).play()
+        return tally.result(log)
+
+    def _pilot(self, driver: Robot | Chassis, robot: RobotSpec) -> Robot:
+        if isinstance(driver, Robot):
+            return driver
+        from dustloop.hal.pilot import Pilot  # NumPy is slow to import.
+
+        return Pilot(driver, self.stage.profile, self.stage.cell_m, aligned=robot.aligned)
+
+    def _describe(
+        self, robot: RobotSpec, world: World | None, seed: int, step_limit: int
+    ) -> dict[str, Any]:
+        return {
+            "agent": self.agent.label,
+            "agent_was_given": self.agent.asks_for,
+            "robot": robot.label,
+            "world": self.stage.world.label if self.stage.world else None,
+            "world_rows": world.rows if world else None,
+            "cell_m": self.stage.cell_m,
+            "seed": seed,
+            "step_limit": step_limit,
+            "profile": asdict(self.stage.profile),
+            "versions": _versions(),
+        }
+
+
+def _new_field_log() -> Path:
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    names = (f"{stamp}-{os.getpid()}-{number}.mcap" for number in itertools.count(1))
+    return next(path for name in names if not os.path.lexists(path := FIELD_LOG_FOLDER / name))
+
+
+def _versions() -> dict[str, object]:
+    from importlib.metadata import PackageNotFoundError, version  # Slow to import.
+
+    versions: dict[str, object] = {
+        "dustloop": __version__,
+        "protocol": PROTOCOL_VERSION,
+        "python": platform.python_version(),
+    }
+    for package in ("numpy", "paho-mqtt", "pybullet", "pyserial"):
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions
