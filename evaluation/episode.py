@@ -9,7 +9,7 @@ from dustloop.evaluation.interrupts import Interrupts
 from dustloop.evaluation.records import End, Ending, Observer, Start, Step
 from dustloop.hal.errors import RobotError
 from dustloop.hal.passwords import redact
-from dustloop.hal.robot import Action, Agent, Robot
+from dustloop.hal.robot import Action, Agent, Robot, build
 from dustloop.sim.truth import Truth
 
 _SHUT_OFF = Action.SHUT_OFF
@@ -82,8 +82,9 @@ class Episode:
             action = _SHUT_OFF
 
         try:
-            step = Step(self._steps, percept, action, self._robot.step(action), self._truth())
-            self._percept = step.report.percept
+            report = self._robot.step(action)
+            self._percept = report.percept
+            step = build(Step, (self._steps, percept, action, report, self._truth()))
         except Exception as error:
             is_named = isinstance(error, RobotError)
             self._error = str(error) if is_named else traceback_below_caller(error)

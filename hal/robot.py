@@ -38,6 +38,9 @@ class Percept:
 PERCEPTS = tuple(Percept(bool(bits & 4), bool(bits & 2), bool(bits & 1)) for bits in range(8))
 """All eight, at index `bump * 4 + dirt * 2 + home`, so that hot loops need build none."""
 
+build = tuple.__new__
+"""`build(Pose, (x, y, heading))` is `Pose(x, y, heading)` in half the time, for hot loops."""
+
 Agent = Callable[[Percept], Action]
 
 

@@ -4,7 +4,7 @@ import math
 
 from dustloop.hal.cells import DIRECTIONS
 from dustloop.hal.errors import RobotError
-from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Robot
+from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Robot, build
 from dustloop.sim.truth import Simulated, Truth
 from dustloop.sim.world import World
 
@@ -35,29 +35,30 @@ class GridRobot(Robot, Simulated):
         return Report(PERCEPTS[1], self._pose, self._clock_s)
 
     def step(self, action: Action) -> Report:
-        cell, direction = self._cell, self._direction
+        cell = self._cell
         bump = False
         if action is _FORWARD:
-            east, north = DIRECTIONS[direction]
+            east, north = DIRECTIONS[self._direction]
             ahead = (cell[0] + east, cell[1] + north)
             if ahead in self._floor:
                 self._cell = cell = ahead
             else:
                 bump = True
         elif action is _LEFT:
-            self._direction = direction = (direction + 1) % 4
+            self._direction = (self._direction + 1) % 4
         elif action is _RIGHT:
-            self._direction = direction = (direction - 1) % 4
+            self._direction = (self._direction - 1) % 4
         elif action is _SUCK and cell in self._dirt:
             self._dirt.remove(cell)
             self._dirt_removed += 1
-        self._pose = Pose(cell[0] * self._cell_m, cell[1] * self._cell_m, _HEADINGS_RAD[direction])
-        self._clock_s += ROUND_S
-        percept = PERCEPTS[bump * 4 + (cell in self._dirt) * 2 + (cell == _HOME)]
-        return Report(percept, self._pose, self._clock_s)
+        x_m, y_m = cell[0] * self._cell_m, cell[1] * self._cell_m
+        self._pose = pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
+        self._clock_s = clock_s = self._clock_s + ROUND_S
+        percept = PERCEPTS[4 * bump + 2 * (cell in self._dirt) + (cell == _HOME)]
+        return build(Report, (percept, pose, clock_s, ""))
 
     def truth(self) -> Truth:
-        return Truth(self._pose, self._cell == _HOME, self._dirt_removed, len(self._dirt))
+        return build(Truth, (self._pose, self._cell == _HOME, self._dirt_removed, len(self._dirt)))
 
     def close(self) -> None:
         """There are no motors to stop."""

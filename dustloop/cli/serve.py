@@ -38,7 +38,10 @@ def serve(
     profile: options.ProfileOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Offer a chassis on a pty or a broker, and print the address for --robot."""
+    """Offer a chassis on a pty or a broker.
+
+    Prints the address to pass to --robot.
+    """
     where, _, query = escape_passwords(link).partition("?")
     link_options = split_options(query, "&")
     if strays := link_options.keys() - {"ca"}:

@@ -83,7 +83,8 @@ class FloorMap:
             )
         walled_in = np.pad(self.free, 1).astype(np.uint8)
         clearance_px = cv2.distanceTransform(walled_in, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        fits = clearance_px[1:-1, 1:-1] > radius_m / self.resolution_m
+        # That is to a pixel's centre, and its edge is half a pixel nearer.
+        fits = clearance_px[1:-1, 1:-1] - 0.5 > radius_m / self.resolution_m
         shifts_px = np.arange(_SHIFTS_PER_AXIS) * step_px / _SHIFTS_PER_AXIS
         for down_px, right_px in product(shifts_px, repeat=2):
             rows_px = np.arange(rows[0] + down_px, rows[-1] + 0.5, step_px).round().astype(int)
