@@ -78,11 +78,13 @@ def load_profile(path: Path) -> Profile:
 
 
 def _from_table(table: dict[str, Any]) -> Profile:
+    if not table:
+        raise InputError("it holds no settings. For the default robot, leave --profile out.")
     settings = {key.lower(): value for key, value in table.items()}
     if len(settings) < len(table):
         raise InputError("a setting is given twice, in different letter case. Remove one.")
     version = settings.pop("version", PROFILE_VERSION)
-    if version != PROFILE_VERSION:
+    if str(version) != str(PROFILE_VERSION):
         raise InputError(
             f"this profile has version {version!r}, and dustloop reads {PROFILE_VERSION}. "
             "Upgrade dustloop."
