@@ -1,0 +1,32 @@
+# `make demo` and `make test` each do their own set-up, in .venv.
+
+# PyBullet ships wheels only up to Python 3.11.
+PYTHON ?= $(shell for name in python3.11 python3.10 python3; do \
+	$$name -c '' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+# Where git made no symlinks, the layers reach dustloop/ only through a real install.
+EDITABLE := $(shell test -d dustloop/hal && echo --editable)
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint
+
+demo: .venv/with-broker
+	$(BIN)/dustloop demo
+
+test: .venv/with-dev
+	@sh .ci/debian-packages
+	$(BIN)/pytest
+
+lint: .venv/with-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/python
+	$(PIP) $(EDITABLE) '.[$*]'
+	@$(PIP) pybullet || echo "PyBullet did not install, so its robots will be left out."
+	$(if $(EDITABLE),@touch $@)

@@ -1,0 +1,93 @@
+import math
+from itertools import pairwise
+
+import pytest
+
+import dustloop
+from dustloop import Action
+from dustloop.hal import Command
+from dustloop.hal.pilot import Pilot
+from parts import IdealChassis
+
+PROFILE = IdealChassis.PROFILE
+
+
+def drive(chassis, letters):
+    pilot = Pilot(chassis, PROFILE, 0.5, aligned=True)
+    pilot.reset()
+    return [pilot.step(Action(letter)) for letter in letters][-1]
+
+
+@pytest.mark.parametrize("tick_ms", [10, 20, 33, 100])
+def test_moves_arrive_on_any_clock(tick_ms):
+    pose = drive(IdealChassis(tick_ms), "FFLF").pose
+    assert pose == pytest.approx((1, 0.5, math.pi / 2), abs=0.01)
+
+
+def test_totals_may_wrap():
+    report = drive(IdealChassis(totals_from=2**31 - 500), "FLF")
+    assert report == drive(IdealChassis(), "FLF")
+
+
+def test_speeds_are_ramped():
+    drive(chassis := IdealChassis(), "FLRF")
+    changes_mm_s = [abs(b.left_mm_s - a.left_mm_s) for a, b in pairwise(chassis.commands)]
+    per_tick_mm_s = PROFILE.acceleration_m_s2 * 20
+    assert max(changes_mm_s) < 2 * per_tick_mm_s
+    assert max(chassis.commands).left_mm_s == pytest.approx(300, abs=5)
+
+
+def test_latency_slows_the_robot():
+    drive(prompt := IdealChassis(20), "F")
+    drive(late := IdealChassis(150), "F")
+    assert max(late.commands).left_mm_s < max(prompt.commands).left_mm_s / 2
+
+
+@pytest.mark.parametrize("letter", "FLRSX")
+def test_each_action_ends_at_rest(letter):
+    drive(chassis := IdealChassis(), letter)
+    assert chassis.in_force == Command()
+
+
+def test_a_stall_is_a_fault_that_stops_the_motors():
+    class Stuck(IdealChassis):
+        def exchange(self, command):
+            return super().exchange(command)._replace(left_counts=0, right_counts=0)
+
+    result = dustloop.run("script:F", robot=(chassis := Stuck()), profile=PROFILE)
+    assert (result.ended, chassis.in_force) == ("fault", Command())
+    assert "stall" in result.error
+
+
+def test_ctrl_c_in_mid_move_stops_the_motors():
+    class Interrupted(IdealChassis):
+        def exchange(self, command):
+            if len(self.commands) > 20:
+                raise KeyboardInterrupt
+            return super().exchange(command)
+
+    with pytest.raises(KeyboardInterrupt):
+        dustloop.run("script:F", robot=(chassis := Interrupted()), profile=PROFILE, log="a.mcap")
+    assert chassis.commands[-1] != chassis.in_force == Command()
+    assert dustloop.score("a.mcap").ended == "interrupted"
+
+
+def test_contact_anywhere_in_a_move_leads_back_to_its_start():
+    class Obstacle(IdealChassis):
+        def exchange(self, command):
+            reading = super().exchange(command)
+            return reading._replace(bump=reading.left_counts * PROFILE.metres_per_count > 0.31)
+
+    report = drive(Obstacle(), "F")
+    assert str(report.percept) == "101"
+    assert report.pose == pytest.approx((0, 0, 0), abs=0.002)
+
+
+def test_a_beacon_seen_away_from_home_is_a_warning_not_a_percept(caplog):
+    class Dazzled(IdealChassis):
+        def exchange(self, command):
+            return super().exchange(command)._replace(home=True)
+
+    profile = dustloop.hal.Profile(has_gyro=False)
+    assert dustloop.run("script:F", robot=Dazzled(), profile=profile).percepts == ["001", "000"]
+    assert "odometry places it elsewhere" in caplog.text

@@ -1,0 +1,39 @@
+"""Skipping what this machine cannot run. CI must run it all."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def _missing(what):
+    if os.environ.get("CI", "").lower() == "true":
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def need_program(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    return path or _missing(f"the program {name}")
+
+
+def need_package(name):
+    if importlib.util.find_spec(name) is None:
+        _missing(f"the Python package {name}")
+
+
+def need_robot(robot):
+    if robot.startswith("bullet"):
+        need_package("pybullet")
+
+
+def shared_maps():
+    """Other people's maps, which are not ours to distribute, so even CI may lack them."""
+    folder = CHECKOUT.parent / "shared" / "data" / "maps"
+    if not folder.is_dir():
+        pytest.skip("needs the sample maps in ../shared/data/maps")
+    return folder

@@ -1,0 +1,62 @@
+"""Agents and chassis for tests."""
+
+import threading
+from contextlib import contextmanager
+
+from dustloop import Action
+from dustloop.hal import Chassis, Command, Profile, Reading
+from dustloop.hal.device import Device
+from dustloop.serving.listen import listen
+
+MOVES = (Action.FORWARD,) * 3 + (Action.RIGHT, Action.LEFT)
+
+
+class Wanderer:
+    def __init__(self, rng):
+        self.rng = rng
+
+    def __call__(self, percept):
+        return Action.SUCK if percept.dirt else MOVES[int(self.rng.random() * 5)]
+
+
+class IdealChassis(Chassis):
+    """Perfect wheels on an empty floor with no gyro, which remember what they were told."""
+
+    PROFILE = Profile(has_gyro=False, has_beacon=False)
+
+    def __init__(self, tick_ms=20, totals_from=0):
+        self.commands = []
+        self.in_force = Command()
+        self.closed = False
+        self._tick_ms = tick_ms
+        self._totals = [totals_from] * 3
+
+    def exchange(self, command):
+        self.commands.append(command)
+        self.in_force = command
+        counts_per_mm_s = self._tick_ms / 1e6 / self.PROFILE.metres_per_count
+        self._totals[0] += self._tick_ms
+        self._totals[1] += command.left_mm_s * counts_per_mm_s
+        self._totals[2] += command.right_mm_s * counts_per_mm_s
+        return Reading(*((round(total) + 2**31) % 2**32 - 2**31 for total in self._totals))
+
+    def stop(self):
+        self.in_force = Command()
+
+    def close(self):
+        self.stop()
+        self.closed = True
+
+
+@contextmanager
+def offered(chassis, where="serial"):
+    """Serve a chassis from a thread, and yield its address."""
+    done = threading.Event()
+    with listen(where) as link:
+        thread = threading.Thread(target=Device(chassis, link).serve, args=[done])
+        thread.start()
+        try:
+            yield link.name
+        finally:
+            done.set()
+            thread.join()
