@@ -1,0 +1,42 @@
+"""What the benchmarks share: peers in an environment of their own, and a verdict per target."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+_PEERS = HERE.parent / ".venv-peers"
+_PEERS_PYTHON = _PEERS / "bin" / "python"
+_PEER_INSTALLS = (
+    ["ir-sim==2.12.*", "ipythonblocks", "numpy"],
+    ["--no-deps", "--ignore-requires-python", "aima==2024.9.28", "aima3==1.0.11"],
+)
+
+
+def measure_peer(*arguments: object) -> float:
+    """Run peers.py, after installing the peers if this is the first time."""
+    marker = _PEERS / "installed"
+    if not marker.exists() or marker.read_text() != repr(_PEER_INSTALLS):
+        subprocess.run([sys.executable, "-m", "venv", _PEERS], check=True)
+        for packages in _PEER_INSTALLS:
+            subprocess.run([_PEERS_PYTHON, "-m", "pip", "install", "-q", *packages], check=True)
+        marker.write_text(repr(_PEER_INSTALLS))
+    command = [_PEERS_PYTHON, HERE / "peers.py", *map(str, arguments)]
+    return float(subprocess.check_output(command, text=True).split()[-1])
+
+
+class Targets:
+    """Prints each figure beside its target. `finish` exits 1 if any was missed."""
+
+    def __init__(self) -> None:
+        self._missed = False
+        print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+
+    def check(self, figure: str, target: str, met: bool) -> None:
+        self._missed |= not met
+        print(f"{'met   ' if met else 'MISSED'} {figure} (target: {target})", flush=True)
+
+    def finish(self) -> None:
+        sys.exit(self._missed)

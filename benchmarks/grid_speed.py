@@ -1,0 +1,35 @@
+"""Steps per second on the grid, through `dustloop.run`, beside the textbook's own code."""
+
+from statistics import median
+
+from common import Targets, measure_peer
+from wanderer import Wanderer
+
+import dustloop
+
+STEPS, ROUNDS = 1000, 7
+
+
+def steps_per_s(side: int) -> float:
+    results = [
+        dustloop.run(Wanderer, f"square:n={side}", seed=seed, steps=STEPS) for seed in range(15)
+    ]
+    return median(result.steps / result.wall_seconds for result in results)
+
+
+def measure_all() -> tuple[float, ...]:
+    peers = (measure_peer("aima_steps_per_s", name, 10, STEPS) for name in ("aima", "aima3"))
+    return steps_per_s(10), steps_per_s(200), *peers
+
+
+if __name__ == "__main__":
+    targets = Targets()
+    # In rounds, so that a busy moment on the machine slows all alike.
+    rounds = [measure_all() for _ in range(ROUNDS)]
+    small, large, aima, aima3 = map(median, zip(*rounds, strict=True))
+    print(f"steps/s at 10x10: dustloop {small:,.0f}, aima-python {aima:,.0f}, aima3 {aima3:,.0f}")
+    targets.check(f"{small / aima:.1f} times aima-python", "20", small >= 20 * aima)
+    targets.check(f"{small / aima3:.2f} times aima3", "2", small >= 2 * aima3)
+    figure = f"{large:,.0f} steps/s at 200x200, {large / small:.2f} of that at 10x10"
+    targets.check(figure, "as fast, within the 10% that runs vary", large >= 0.9 * small)
+    targets.finish()

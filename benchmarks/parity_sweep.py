@@ -1,0 +1,48 @@
+"""A robot against the grid, over many seeds of random moves in furnished rooms."""
+
+import argparse
+import math
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from common import Targets
+from wanderer import Wanderer
+
+from dustloop.evaluation.parity import Course, first_divergence
+from dustloop.names.agents import resolve_agent
+from dustloop.names.robots import resolve_robot
+from dustloop.trial import Stage, Trial
+
+WORLD = "square:n=10,dirt=0.25,furniture=0.15"
+
+
+def compare(robot: str, cell_m: float, steps: int, seed: int) -> tuple[bool, float]:
+    """Whether all steps agree, and the body's furthest distance from the grid's pose."""
+    trial = Trial(resolve_agent(Wanderer), Stage.resolve([], WORLD, cell_m=cell_m), steps)
+    grid, body = Course(), Course()
+    trial.play(resolve_robot("grid"), seed, observers=[grid])
+    result = trial.play(resolve_robot(robot), seed, observers=[body])
+    divergence = first_divergence(grid, body, cell_m)
+    if divergence or result.cut_short:
+        print(f"seed {seed}: {divergence or result.error}")
+    poses = zip(grid.true_poses, body.true_poses, strict=False)
+    return not (divergence or result.cut_short), max(math.dist(a[:2], b[:2]) for a, b in poses)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--robot", default="bullet")
+    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=1000)
+    options = parser.parse_args()
+    targets = Targets()
+    for cell_m in (0.5, 0.25):
+        with ProcessPoolExecutor() as pool:
+            one_seed = partial(compare, options.robot, cell_m, options.steps)
+            agreed, drifts_m = zip(*pool.map(one_seed, range(options.seeds)), strict=True)
+        figure = (
+            f"{cell_m} m cells: {sum(agreed)} of {options.seeds} seeds agree at every step, "
+            f"at most {max(drifts_m) * 1000:.0f} mm from the cell's centre"
+        )
+        targets.check(figure, "all", all(agreed))
+    targets.finish()
