@@ -28,5 +28,7 @@ $(BIN)/python:
 
 .venv/with-%: pyproject.toml | $(BIN)/python
 	$(PIP) $(EDITABLE) '.[$*]'
-	@$(PIP) pybullet || echo "PyBullet did not install, so its robots will be left out."
+	@$(BIN)/python -c 'import pybullet' 2>/dev/null || \
+		{ echo "PyBullet has no wheel here. Compiling it takes some minutes."; $(PIP) pybullet; } || \
+		 echo "PyBullet did not install, so its robots will be left out."
 	$(if $(EDITABLE),@touch $@)

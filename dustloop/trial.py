@@ -1,6 +1,7 @@
 """An agent, a world and a profile, put together and played on a robot."""
 
 import itertools
+import logging
 import os
 import platform
 import time
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from dustloop._version import __version__
-from dustloop.evaluation.episode import Episode, default_step_limit
+from dustloop.evaluation.episode import Episode, default_step_limit, describe_fault
 from dustloop.evaluation.measures import Result, Tally
 from dustloop.evaluation.records import Observer
 from dustloop.hal.cells import DEFAULT_CELL_M, check_cell_size
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
+from dustloop.hal.passwords import redact
 from dustloop.hal.profile import Profile, load_profile
 from dustloop.hal.protocol import PROTOCOL_VERSION
 from dustloop.hal.robot import Robot
@@ -29,6 +31,8 @@ from dustloop.sim.world import World
 PathLike = str | os.PathLike[str]
 
 FIELD_LOG_FOLDER = Path("dustloop-logs")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class Trial:
                 observers.insert(0, writer)
             driver = robot.open(world, self.stage.profile, self.stage.cell_m)
             if driver is not robot.source:  # Whoever opened a robot closes it.
-                stack.enter_context(driver)
+                stack.callback(_close, driver)
             truth = driver.truth if isinstance(driver, Simulated) else lambda: None
             Episode(agent, self._pilot(driver, robot), truth, step_limit, observers).play()
         return tally.result(log)
@@ -129,6 +133,14 @@ class Trial:
             "profile": asdict(self.stage.profile),
             "versions": _versions(),
         }
+
+
+def _close(driver: Robot | Chassis) -> None:
+    """A failure here must not cost the user the run's result."""
+    try:
+        driver.close()
+    except Exception as error:
+        _log.error("check that the robot has stopped: %s", redact(describe_fault(error)))
 
 
 def _new_field_log() -> Path:

@@ -9,7 +9,7 @@ from dustloop.evaluation.interrupts import Interrupts
 from dustloop.evaluation.records import End, Ending, Observer, Start, Step
 from dustloop.hal.errors import RobotError
 from dustloop.hal.passwords import redact
-from dustloop.hal.robot import Action, Agent, Robot, build
+from dustloop.hal.robot import Action, Agent, Percept, Report, Robot, build
 from dustloop.sim.truth import Truth
 
 _SHUT_OFF = Action.SHUT_OFF
@@ -41,7 +41,7 @@ class Episode:
 
     def play(self) -> None:
         """Once the robot has been reset, observers hear of an end, whatever it is."""
-        start = Start(self._robot.reset(), self._truth())
+        start = self._reset()
         self._percept = start.report.percept
         with self._interrupts as interrupts:
             # Signals wait while observers work, so that a log and the score hold the same steps.
@@ -60,6 +60,20 @@ class Episode:
             for observer in self._observers:
                 observer.finish(end)
 
+    def _reset(self) -> Start:
+        try:
+            report: object = self._robot.reset()
+        except RobotError:
+            raise
+        except Exception as error:
+            raise RobotError(redact(describe_fault(error))) from error
+        if not (isinstance(report, Report) and isinstance(report.percept, Percept)):
+            raise RobotError(
+                f"the robot's driver returned {reprlib.repr(report)} from reset. "
+                "Return a dustloop.hal.Report that holds a Percept."
+            )
+        return Start(report, self._truth())
+
     def _round(self) -> Ending | None:
         """Perceive, choose, act and record. Returns the ending if this round was the last."""
         if self._steps >= self._step_limit:
@@ -72,8 +86,10 @@ class Episode:
         percept = self._percept
         try:
             action: object = self._agent(percept)
-        except (Exception, SystemExit) as error:
-            action, self._error = _SHUT_OFF, traceback_below_caller(error)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            action, self._error = _SHUT_OFF, f"the agent failed.\n{traceback_below_caller(error)}"
         if type(action) is not Action:
             self._error = (
                 f"the agent returned {reprlib.repr(action)} at step {self._steps}, which is no "
@@ -86,8 +102,7 @@ class Episode:
             self._percept = report.percept
             step = build(Step, (self._steps, percept, action, report, self._truth()))
         except Exception as error:
-            is_named = isinstance(error, RobotError)
-            self._error = str(error) if is_named else traceback_below_caller(error)
+            self._error = describe_fault(error)
             return "fault"
 
         interrupts.held = True
@@ -97,6 +112,12 @@ class Episode:
         if action is _SHUT_OFF:
             return "agent_error" if self._error else "shut_off"
         return None
+
+
+def describe_fault(error: Exception) -> str:
+    if isinstance(error, RobotError):
+        return str(error)
+    return f"the robot's driver failed.\n{traceback_below_caller(error)}"
 
 
 def traceback_below_caller(error: BaseException) -> str:

@@ -67,7 +67,7 @@ def decode_end(message: Message) -> End:
 def _encode_state(report: Report, truth: Truth | None) -> Message:
     state = {
         "next_percept": str(report.percept),
-        "robot_s": report.clock_s,
+        "robot_s": float(report.clock_s),
         "pose": _encode_pose(report.pose),
     }
     if report.warning:
@@ -92,5 +92,5 @@ def _decode_state(message: Message) -> tuple[Report, Truth | None]:
 
 
 def _encode_pose(pose: Pose) -> Message:
-    x_m, y_m, heading_rad = pose
+    x_m, y_m, heading_rad = map(float, pose)  # A driver may give NumPy's numbers.
     return {"x_m": round(x_m, 4), "y_m": round(y_m, 4), "heading_rad": round(heading_rad, 4)}

@@ -1,5 +1,6 @@
 """Writing an MCAP log that survives its writer."""
 
+import errno
 import json
 import os
 import time
@@ -85,7 +86,8 @@ class LogWriter(Observer, Resource):
             raise self._failure(error) from None
 
     def _failure(self, error: OSError) -> InputError:
+        advice = "Free some space" if error.errno == errno.ENOSPC else "Check its folder"
         return InputError(
             f"cannot write the log {self._path}: {error.strerror}. "
-            "Free some space, or choose another place with --log."
+            f"{advice}, or choose another place with --log."
         )

@@ -5,12 +5,20 @@ from urllib.parse import quote, unquote
 
 # From the user's name to the last @ before any further address.
 _IN_URL = re.compile(r"(://[^:/]*:)((?:(?!,[\w+?=]+://).)*)@", re.DOTALL)
+_IN_MISTYPED_URL = re.compile(r":(?!//|\*\*\*@).*@", re.DOTALL)
+# In prose a password cannot be told from the words after it, so it ends at a space or a quote.
+_IN_TEXT = re.compile(r"""(://[^\s:/'"\[]*:)[^\s'"]*@""")
 _IN_OPTION = re.compile(r"\b((?:password|passwd|pass|pwd|token|secret|api_key)=)[^&,\s]*", re.I)
 
 
+def redact_address(address: str) -> str:
+    """An address, even a malformed one, as it may go into a log or a message."""
+    return redact(_IN_MISTYPED_URL.sub(":***@", _IN_URL.sub(r"\1***@", address)))
+
+
 def redact(text: str) -> str:
-    """The text as it may go into a log or a message."""
-    return _IN_OPTION.sub(r"\1***", _IN_URL.sub(r"\1***@", text))
+    """Any other text, such as a traceback, as it may go into a log or a message."""
+    return _IN_OPTION.sub(r"\1***", _IN_TEXT.sub(r"\1***@", text))
 
 
 def escape_passwords(text: str) -> str:

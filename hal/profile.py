@@ -25,7 +25,7 @@ def _between(low: float, high: float, *, default: float) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """The defaults describe the simulated robot. docs/robots.md explains each field."""
+    """The defaults describe the simulated robot. docs/profiles.md explains each field."""
 
     body_radius_m: float = _between(0.03, 0.5, default=0.17)
     mass_kg: float = _between(0.1, 100, default=3.5)

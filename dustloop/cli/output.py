@@ -50,9 +50,7 @@ def complain(message: str) -> None:
 
 def complain_of(result: Result) -> None:
     if result.error:
-        is_traceback = "\n" in result.error
-        culprit = "agent" if result.ended == "agent_error" else "robot's driver"
-        complain(f"the {culprit} failed.\n{result.error}" if is_traceback else result.error)
+        complain(result.error)
 
 
 class Warnings(logging.Handler):

@@ -51,9 +51,9 @@ class AgentSpec:
         }
         try:
             agent: Agent = self.source.factory(**self.source.arguments(offers))
-        except InputError:
+        except (InputError, KeyboardInterrupt):
             raise
-        except Exception as error:
+        except BaseException as error:
             raise AgentError(
                 f"{self.label} could not be built.\n{traceback_below_caller(error)}"
             ) from error

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dustloop.hal.chassis import Chassis
+from dustloop.hal.errors import InputError
 from dustloop.hal.links import DEFAULT_BAUD, open_link
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Robot
@@ -40,6 +41,8 @@ def _bullet_over_mqtt(
 ) -> Chassis:
     from dustloop.serving.in_the_loop import InTheLoop
 
+    if broker and "://" not in broker:
+        raise InputError("broker= takes a URL. Write broker=mqtt[s]://host[:port].")
     where = f"{broker.rstrip('/')}/bullet-{os.urandom(6).hex()}" if broker else "mqtt"
     return InTheLoop(partial(open_bullet, world, profile, gui, realtime, wheel_scale), where, ca)
 

@@ -2,12 +2,13 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from dustloop.hal.errors import InputError, unknown
-from dustloop.hal.passwords import redact
+from dustloop.hal.passwords import redact_address
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -43,7 +44,10 @@ class Recipe:
         offers: Collection[str],
     ) -> "Recipe":
         """Each parameter must be among the `offers`, be given in `typed`, or have a default."""
-        declared = inspect.signature(factory).parameters.values()
+        try:
+            declared = list(inspect.signature(factory).parameters.values())
+        except ValueError:  # A constructor inherited from a built-in type.
+            declared = []
         named = {p.name: p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
         settable = {key: parameter for key, parameter in named.items() if key not in offers}
         for key in typed:
@@ -64,7 +68,7 @@ def split_options(text: str, separator: str) -> dict[str, str]:
     for item in filter(str.strip, text.split(separator)):
         key, equals, value = map(str.strip, item.partition("="))
         if not equals:
-            raise InputError(f"the option {redact(key)!r} has no value. Write key=value.")
+            raise InputError(f"the option {redact_address(key)!r} has no value. Write key=value.")
         if key in options:
             raise InputError(f"the option {key!r} is given twice. Remove one.")
         options[key] = value
@@ -79,7 +83,7 @@ def read_option(key: str, text: str, kind: str) -> object:
             return read(text)
         except (ValueError, KeyError):
             continue
-    raise InputError(f"{key} must be {expected}, not {redact(text)!r}.")
+    raise InputError(f"{key} must be {expected}, not {redact_address(text)!r}.")
 
 
 def _kind(parameter: inspect.Parameter) -> str:
@@ -88,4 +92,5 @@ def _kind(parameter: inspect.Parameter) -> str:
     if annotation is parameter.empty:
         # `speed=1` hardly forbids 1.5.
         return "" if type(parameter.default) is int else type(parameter.default).__name__
-    return str(getattr(annotation, "__name__", annotation)).removesuffix(" | None")
+    text = annotation.__name__ if isinstance(annotation, type) else str(annotation)
+    return "|".join(set(re.findall(r"\w+", text)) - {"None", "Optional", "Union", "typing"})

@@ -7,7 +7,7 @@ from typing import Any
 
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import DustloopError, InputError, RobotError, unknown
-from dustloop.hal.passwords import escape_passwords, redact
+from dustloop.hal.passwords import escape_passwords, redact, redact_address
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Robot
 from dustloop.names import user_code
@@ -69,13 +69,13 @@ def resolve_robot(robot: RobotLike) -> RobotSpec:
     elif user_code.split_reference(address) == (address, ""):
         name, factory = address, user_code.load(address)
     else:
-        raise _unknown_robot(redact(address))
+        raise _unknown_robot(redact_address(address))
     recipe = Recipe.check(name, factory, options, _OFFERS)
     if "://" in address and "address" not in recipe.asks_for:
         raise InputError(f"the robot {name} takes no address. Write {name} or {name}?key=value.")
     is_simulated = "world" in recipe.asks_for
     is_aligned = is_simulated if aligned is None else read_option("aligned", aligned, "bool")
-    return RobotSpec(redact(robot), recipe, is_simulated, bool(is_aligned), address)
+    return RobotSpec(redact_address(robot), recipe, is_simulated, bool(is_aligned), address)
 
 
 def _find_factory(name: str) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ from dustloop.hal.errors import unknown
 from dustloop.hal.links.link import Link
 from dustloop.hal.links.listeners import HAS_PTY, PtyListener, TcpListener
 from dustloop.hal.links.mqtt_address import MqttAddress
-from dustloop.hal.passwords import redact
+from dustloop.hal.passwords import redact_address
 
 
 @contextmanager
@@ -27,5 +27,5 @@ def listen(where: str, ca: str | None = None, *, status: bool = True) -> Iterato
             link = MqttLink(MqttAddress.parse(url, ca), is_device=True, status=status)
         else:
             otherwise = ", or give mqtt[s]://host[:port]/robot-id"
-            raise unknown("link", redact(where), ["serial", "tcp", "mqtt"], otherwise)
+            raise unknown("link", redact_address(where), ["serial", "tcp", "mqtt"], otherwise)
         yield stack.enter_context(link)

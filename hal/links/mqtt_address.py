@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from dustloop.hal.errors import InputError
-from dustloop.hal.passwords import escape_passwords, redact
+from dustloop.hal.passwords import escape_passwords, redact_address
 
 PASSWORD_VARIABLE = "DUSTLOOP_MQTT_PASSWORD"
 _FORM = "mqtt[s]://[user[:password]@]host[:port]/robot-id"
@@ -27,7 +27,7 @@ class MqttAddress:
 
     @classmethod
     def parse(cls, url: str, ca: str | None = None) -> "MqttAddress":
-        malformed = InputError(f"{redact(url)!r} is not a robot's address. Write {_FORM}.")
+        malformed = InputError(f"{redact_address(url)!r} is not a robot's address. Write {_FORM}.")
         try:
             parts = urlsplit(escape_passwords(url))
             port = parts.port
@@ -40,7 +40,7 @@ class MqttAddress:
             raise malformed
         if not _ROBOT_ID.fullmatch(robot_id):
             raise InputError(
-                f"the robot id in {redact(url)!r} cannot be part of a topic. "
+                f"the robot id in {redact_address(url)!r} cannot be part of a topic. "
                 "Use up to 64 letters, digits, dots, dashes and underscores."
             )
         tls = parts.scheme == "mqtts"

@@ -30,6 +30,9 @@ class _Layout(NamedTuple):
     home: tuple[int, int]
     home_m: Point
 
+    def size(self) -> int:
+        return int(self.floor.sum())
+
 
 @dataclass(frozen=True, eq=False)
 class FloorMap:
@@ -59,17 +62,27 @@ class FloorMap:
         mapping starts there, usually on the dock.
         """
         # Discs at least as wide as the step touch, so no wall can slip between two free cells.
-        layouts = list(self._layouts(cell_m, max(body_radius_m, cell_m / 2), home_m))
-        if not layouts:
+        radius_m = max(body_radius_m, cell_m / 2)
+        best = max(self._layouts(cell_m, radius_m, None), key=_Layout.size, default=None)
+        if best is None:
             raise InputError(
                 "the robot fits nowhere on the map's free pixels. Check resolution and negate."
             )
-        if home_m:
-            layouts = _nearest_to(home_m, layouts, cell_m)
-        best = max(layouts, key=lambda layout: int(layout.floor.sum()))
-        if home_m and math.dist(home_m, best.home_m) > cell_m:
-            _log.warning("the robot cannot stand at --home; moved it to %.2f,%.2f", *best.home_m)
-        return _draw(best, cell_m)
+        if home_m is None:
+            return _draw(best, cell_m)
+
+        layouts = _nearest_to(home_m, list(self._layouts(cell_m, radius_m, home_m)), cell_m)
+        chosen = max(layouts, key=_Layout.size)
+        if math.dist(home_m, chosen.home_m) > cell_m:
+            _log.warning("the robot cannot stand at --home; moved it to %.2f,%.2f", *chosen.home_m)
+        if chosen.size() < best.size() / 2:
+            _log.warning(
+                "from --home the robot reaches only %d cells; from %.2f,%.2f it would reach %d",
+                chosen.size(),
+                *best.home_m,
+                best.size(),
+            )
+        return _draw(chosen, cell_m)
 
     def _layouts(self, cell_m: float, radius_m: float, home_m: Point | None) -> Iterator[_Layout]:
         rows, columns = (np.flatnonzero(self.free.any(axis=axis)) for axis in (1, 0))

@@ -35,13 +35,14 @@ def test_a_users_class_takes_typed_options(source):
         "mine.py",
         """
 from dustloop.agents import Script
+from typing import Optional
 class Turner(Script):
-    def __init__(self, turns: int, left: bool = True):
+    def __init__(self, turns: int, left: Optional[bool] = None):
         print("this is no JSON")
         super().__init__(("L" if left else "R") * turns)
 """,
     )
-    assert cli_json("run", "--agent", f"{source}:Turner:turns=2,left=0")["actions"] == "RRX"
+    assert cli_json("run", "--agent", f"{source}:Turner:turns=2,left=false")["actions"] == "RRX"
 
 
 def test_whoever_opened_a_robot_closes_it():

@@ -8,7 +8,7 @@ import dustloop
 from brokers import PASSWORD, USER, free_port
 from dustloop import InputError, RobotError
 from dustloop.hal.links.mqtt_address import MqttAddress
-from dustloop.hal.passwords import redact
+from dustloop.hal.passwords import redact_address
 from needs import need_package
 from parts import IdealChassis, offered
 from shell import cli, cli_json, served
@@ -79,4 +79,4 @@ def test_a_robot_id_cannot_reach_other_topics(robot_id):
 def test_unescaped_passwords_are_read_and_hidden(password):
     url = f"mqtt://user:{password}@127.0.0.1:1884/rover"
     assert MqttAddress.parse(url).password == password
-    assert redact(url) == "mqtt://user:***@127.0.0.1:1884/rover"
+    assert redact_address(url) == "mqtt://user:***@127.0.0.1:1884/rover"

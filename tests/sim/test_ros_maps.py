@@ -50,9 +50,10 @@ def test_the_explorer_cleans_a_real_flat_in_pybullet_as_on_the_grid():
     assert [(run["dirt_left"], run["at_home"]) for run in report["runs"]] == [(0, True)] * 2
 
 
-def test_home_chooses_the_room_and_a_thin_wall_holds():
+def test_home_chooses_the_room_and_a_thin_wall_holds(caplog):
     assert len(load().floor) == 7 * 3
     assert len(load(home_m=(2.6, 0.5)).floor) == 3 * 3
+    assert "reaches only 9 cells" in caplog.text
 
 
 def test_home_is_in_map_metres_whatever_the_yaw():
