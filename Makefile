@@ -15,7 +15,7 @@ demo: .venv/with-broker
 
 test: .venv/with-dev
 	@sh .ci/debian-packages
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 lint: .venv/with-dev
 	$(BIN)/ruff check

@@ -12,7 +12,7 @@ from dustloop.hal.chassis import TICK_MS
 from dustloop.names.worlds import resolve_world
 from dustloop.sim.bullet.body import Body
 from dustloop.sim.bullet.engine import pybullet
-from dustloop.sim.bullet.room import Room
+from dustloop.sim.bullet.options import PERFECT
 
 WORLD, ROUNDS = "square:n=10,furniture=0.1", 7
 
@@ -24,11 +24,12 @@ def piloted(seed: int) -> float:
 
 def bare(seed: int) -> float:
     ticks = 20_000
-    with Room(resolve_world(WORLD, Profile()).build(seed)) as room:
-        Body(room, Profile()).turn_wheels(-3.0, 3.0)
+    with Body(resolve_world(WORLD).build(seed), Profile(), PERFECT) as body:
+        body.turn_wheels(-3.0, 3.0)
+        client = body.room.client
         started_s = time.perf_counter()
         for _ in range(ticks):
-            pybullet.stepSimulation(room.client)
+            pybullet.stepSimulation(client)
         return ticks * TICK_MS / 1000 / (time.perf_counter() - started_s)
 
 

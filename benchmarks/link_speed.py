@@ -15,11 +15,12 @@ from contextlib import ExitStack, contextmanager
 from statistics import median
 from typing import Any
 
+import serial
 from common import Targets
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from dustloop.hal import Chassis, Command, Reading
+from dustloop.hal import Chassis, Command, Profile, Reading
 from dustloop.hal.device import Device
 from dustloop.hal.links import open_link
 from dustloop.hal.links.broker import embedded_broker
@@ -32,7 +33,7 @@ Announce = Callable[[str], None]
 
 class Instant(Chassis):
     def exchange(self, command: Command) -> Reading:
-        return Reading(123456, 54321, 54321, 90000, 100)
+        return Reading(123456, 54321, 54321, 90000, 100, battery_mv=7400)
 
     def stop(self) -> None: ...
 
@@ -104,7 +105,10 @@ def median_us(*round_trips: Callable[[], object]) -> list[float]:
 
 
 def compare(targets: Targets, name: str, where: str, echo: Callable[[], object]) -> None:
-    with elsewhere(serve_device, where) as address, WireChassis(open_link(address)) as chassis:
+    with (
+        elsewhere(serve_device, where) as address,
+        WireChassis(open_link(address), Profile()) as chassis,
+    ):
         command = Command(300, 300)
         ours_us, bare_us = median_us(lambda: chassis.exchange(command), echo)
     figure = f"{name}: {ours_us:.0f} us, {ours_us / bare_us:.2f} times an echo's {bare_us:.0f} us"
@@ -112,8 +116,6 @@ def compare(targets: Targets, name: str, where: str, echo: Callable[[], object])
 
 
 def main() -> None:
-    import serial
-
     targets = Targets()
     with ExitStack() as stack:
         port = stack.enter_context(serial.Serial(stack.enter_context(elsewhere(serve_pty_echo))))

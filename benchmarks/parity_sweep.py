@@ -9,16 +9,18 @@ from common import Targets
 from wanderer import Wanderer
 
 from dustloop.evaluation.parity import Course, first_divergence
-from dustloop.names.agents import resolve_agent
+from dustloop.names.agents import AgentLike, resolve_agent
 from dustloop.names.robots import resolve_robot
 from dustloop.trial import Stage, Trial
 
-WORLD = "square:n=10,dirt=0.25,furniture=0.15"
+FURNISHED = "square:n=10,dirt=0.25,furniture=0.15"
 
 
-def compare(robot: str, cell_m: float, steps: int, seed: int) -> tuple[bool, float]:
+def compare(
+    robot: str, cell_m: float, agent: AgentLike, world: str, steps: int | None, seed: int
+) -> tuple[bool, float]:
     """Whether all steps agree, and the body's furthest distance from the grid's pose."""
-    trial = Trial(resolve_agent(Wanderer), Stage.resolve([], WORLD, cell_m=cell_m), steps)
+    trial = Trial(resolve_agent(agent), Stage.resolve([], world, cell_m=cell_m), steps)
     grid, body = Course(), Course()
     trial.play(resolve_robot("grid"), seed, observers=[grid])
     result = trial.play(resolve_robot(robot), seed, observers=[body])
@@ -38,7 +40,7 @@ if __name__ == "__main__":
     targets = Targets()
     for cell_m in (0.5, 0.25):
         with ProcessPoolExecutor() as pool:
-            one_seed = partial(compare, options.robot, cell_m, options.steps)
+            one_seed = partial(compare, options.robot, cell_m, Wanderer, FURNISHED, options.steps)
             agreed, drifts_m = zip(*pool.map(one_seed, range(options.seeds)), strict=True)
         figure = (
             f"{cell_m} m cells: {sum(agreed)} of {options.seeds} seeds agree at every step, "

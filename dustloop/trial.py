@@ -5,9 +5,9 @@ import logging
 import os
 import platform
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,11 @@ from dustloop.hal.cells import DEFAULT_CELL_M, check_cell_size
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
 from dustloop.hal.passwords import redact
-from dustloop.hal.profile import Profile, load_profile
+from dustloop.hal.profile import Profile
 from dustloop.hal.protocol import PROTOCOL_VERSION
 from dustloop.hal.robot import Robot
 from dustloop.names.agents import AgentSpec
+from dustloop.names.profiles import resolve_profile
 from dustloop.names.robots import RobotSpec
 from dustloop.names.worlds import DEFAULT_WORLD, WorldSpec, resolve_world
 from dustloop.sim.truth import Simulated
@@ -40,30 +41,46 @@ class Stage:
     """Where robots run. Only real ones can do without a world."""
 
     world: WorldSpec | None
-    profile: Profile
+    profile_settings: Mapping[str, Any]
+    """What the user gave. Each robot has its own defaults for the rest."""
     cell_m: float
 
     @classmethod
     def resolve(
         cls,
         robots: Sequence[RobotSpec],
-        world: PathLike | None,
+        world: PathLike | World | None,
         *,
         dirt: float | None = None,
         cell_m: float | None = None,
         home_m: tuple[float, float] | None = None,
         profile: Profile | PathLike | None = None,
     ) -> "Stage":
-        if not isinstance(profile, Profile):
-            profile = Profile() if profile is None else load_profile(Path(profile))
+        settings = resolve_profile(profile)
         if world is None and any(robot.is_simulated for robot in robots):
             world = DEFAULT_WORLD
         if world is not None:
-            spec = resolve_world(world, profile, dirt, cell_m, home_m)
-            return cls(spec, profile, spec.cell_m)
+            bodies = [robot.default_profile for robot in robots] or [Profile()]
+            radius_m = max(replace(body, **settings).body_radius_m for body in bodies)
+            spec = resolve_world(world, radius_m, dirt, cell_m, home_m)
+            return cls(spec, settings, spec.cell_m)
         if dirt is not None or home_m is not None:
             raise InputError("--dirt and --home change a world. Name one with --world.")
-        return cls(None, profile, DEFAULT_CELL_M if cell_m is None else check_cell_size(cell_m))
+        return cls(None, settings, DEFAULT_CELL_M if cell_m is None else check_cell_size(cell_m))
+
+    def profile_of(self, robot: RobotSpec) -> Profile:
+        return replace(robot.default_profile, **self.profile_settings)
+
+    def open_chassis(self, robot: RobotSpec, seed: int = 0) -> Chassis:
+        """For tools that work below the pilot."""
+        world = self.world.build(seed) if self.world else None
+        driver = robot.open(world, self.profile_of(robot), self.cell_m)
+        if not isinstance(driver, Chassis):
+            driver.close()
+            raise InputError(
+                f"{robot.label} has no wheels to drive. Name a chassis, such as bullet."
+            )
+        return driver
 
 
 @dataclass(frozen=True)
@@ -95,6 +112,7 @@ class Trial:
         if log is None and not robot.is_simulated:
             log = _new_field_log()
 
+        profile = self.stage.profile_of(robot)
         tally = Tally(trace=trace)
         observers = [tally, *observers]
         with ExitStack() as stack:
@@ -104,11 +122,14 @@ class Trial:
                 run = self._describe(robot, world, seed, step_limit)
                 writer = stack.enter_context(LogWriter(log, run, durable=not robot.is_simulated))
                 observers.insert(0, writer)
-            driver = robot.open(world, self.stage.profile, self.stage.cell_m)
+            driver = robot.open(world, profile, self.stage.cell_m)
             if driver is not robot.source:  # Whoever opened a robot closes it.
                 stack.callback(_close, driver)
             truth = driver.truth if isinstance(driver, Simulated) else lambda: None
-            Episode(agent, self._pilot(driver, robot), truth, step_limit, observers).play()
+            piloted = self._pilot(driver, robot)
+            Episode(
+                agent, piloted, truth, step_limit, observers, senses_dirt=profile.has_dirt_sensor
+            ).play()
         return tally.result(log)
 
     def _pilot(self, driver: Robot | Chassis, robot: RobotSpec) -> Robot:
@@ -116,7 +137,7 @@ class Trial:
             return driver
         from dustloop.hal.pilot import Pilot  # NumPy is slow to import.
 
-        return Pilot(driver, self.stage.profile, self.stage.cell_m, aligned=robot.aligned)
+        return Pilot(driver, self.stage.profile_of(robot), self.stage.cell_m, aligned=robot.aligned)
 
     def _describe(
         self, robot: RobotSpec, world: World | None, seed: int, step_limit: int
@@ -130,7 +151,7 @@ class Trial:
             "cell_m": self.stage.cell_m,
             "seed": seed,
             "step_limit": step_limit,
-            "profile": asdict(self.stage.profile),
+            "profile": asdict(self.stage.profile_of(robot)),
             "versions": _versions(),
         }
 

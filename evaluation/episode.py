@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 
 from dustloop.evaluation.interrupts import Interrupts
-from dustloop.evaluation.records import End, Ending, Observer, Start, Step
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Start, Step
 from dustloop.hal.errors import RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Action, Agent, Percept, Report, Robot, build
@@ -29,7 +29,10 @@ class Episode:
         truth: Callable[[], Truth | None],
         step_limit: int,
         observers: Sequence[Observer],
+        *,
+        senses_dirt: bool,
     ) -> None:
+        self._senses_dirt = senses_dirt
         self._agent = agent
         self._robot = robot
         self._truth = truth
@@ -53,15 +56,20 @@ class Episode:
             try:
                 while ended is None:
                     ended = self._round()
+                wall_s = time.perf_counter() - started_s
+                if ended not in CUT_SHORT:
+                    interrupts.held = False
+                    self._dock()
             except KeyboardInterrupt:
-                ended = "interrupted"
+                ended, wall_s = "interrupted", time.perf_counter() - started_s
             interrupts.held = True
-            end = End(ended, time.perf_counter() - started_s, redact(self._error))
+            end = End(ended, wall_s, redact(self._error))
             for observer in self._observers:
                 observer.finish(end)
 
     def _reset(self) -> Start:
         try:
+            self._robot.undock()
             report: object = self._robot.reset()
         except RobotError:
             raise
@@ -72,7 +80,15 @@ class Episode:
                 f"the robot's driver returned {reprlib.repr(report)} from reset. "
                 "Return a dustloop.hal.Report that holds a Percept."
             )
-        return Start(report, self._truth())
+        return Start(report, self._truth(), self._senses_dirt)
+
+    def _dock(self) -> None:
+        """The score stands, whatever happens here."""
+        try:
+            self._robot.dock()
+        except Exception as error:
+            failure = f"the robot did not get back to its dock: {describe_fault(error)}"
+            self._error = f"{self._error}\n{failure}".lstrip()
 
     def _round(self) -> Ending | None:
         """Perceive, choose, act and record. Returns the ending if this round was the last."""

@@ -37,11 +37,16 @@ SCHEMAS = {
 
 
 def encode_start(start: Start, run: Message) -> Message:
-    return {"version": LOG_VERSION, **run, **_encode_state(*start)}
+    return {
+        "version": LOG_VERSION,
+        **run,
+        "senses_dirt": start.senses_dirt,
+        **_encode_state(start.report, start.truth),
+    }
 
 
 def decode_start(message: Message) -> Start:
-    return Start(*_decode_state(message))
+    return Start(*_decode_state(message), message.get("senses_dirt", True))
 
 
 def encode_step(step: Step) -> Message:

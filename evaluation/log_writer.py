@@ -14,14 +14,10 @@ from dustloop.evaluation import log_format
 from dustloop.evaluation.log_format import END_TOPIC, START_TOPIC, STEP_TOPIC, Message
 from dustloop.evaluation.records import End, Observer, Start, Step
 from dustloop.hal.errors import InputError
+from dustloop.hal.files import check_unused
 from dustloop.hal.resource import Resource
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def check_unused(path: Path) -> None:
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists, and a log is never overwritten. Choose another name.")
 
 
 class LogWriter(Observer, Resource):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dustloop.evaluation.records import End, Ending, Observer, Start, Step
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Start, Step
 from dustloop.hal.robot import PERCEPTS, Action
 
 _SUCK = Action.SUCK
@@ -29,9 +29,10 @@ class Verdict:
 class Result:
     """How an episode went. The score, dirt removed and `at_home` rest on onboard sensors."""
 
-    score: int
+    score: int | None
     steps: int
-    dirt_removed: int
+    dirt_removed: int | None
+    """With no dirt sensor this is unknown, and so is the score."""
     dirt_left: int | None
     """Only a simulator knows."""
     bumps: int
@@ -55,7 +56,7 @@ class Result:
     @property
     def cut_short(self) -> bool:
         """Such a run's score must not be averaged in with finished ones."""
-        return self.ended in ("fault", "interrupted")
+        return self.ended in CUT_SHORT
 
     def to_json(self) -> dict[str, Any]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -79,6 +80,7 @@ class Tally(Observer):
 
     def begin(self, start: Start) -> None:
         self._latest: Start | Step = start
+        self._senses_dirt = start.senses_dirt
 
     def add(self, step: Step) -> None:
         _, before, action, report, _ = self._latest = step
@@ -100,10 +102,11 @@ class Tally(Observer):
         if truth:
             true_score = classic(truth.dirt_removed, self._steps, truth.at_home)
             verdict = Verdict(true_score, truth.dirt_removed, truth.at_home)
+        score = classic(self._dirt_removed, self._steps, report.percept.home)
         return Result(
-            score=classic(self._dirt_removed, self._steps, report.percept.home),
+            score=score if self._senses_dirt else None,
             steps=self._steps,
-            dirt_removed=self._dirt_removed,
+            dirt_removed=self._dirt_removed if self._senses_dirt else None,
             dirt_left=truth.dirt_left if truth else None,
             bumps=self._bumps,
             at_home=bool(report.percept.home),

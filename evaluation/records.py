@@ -6,11 +6,13 @@ from dustloop.hal.robot import Action, Percept, Report
 from dustloop.sim.truth import Truth
 
 Ending = Literal["shut_off", "step_limit", "agent_error", "fault", "interrupted"]
+CUT_SHORT = ("fault", "interrupted")
 
 
 class Start(NamedTuple):
     report: Report
     truth: Truth | None
+    senses_dirt: bool
 
 
 class Step(NamedTuple):

@@ -1,5 +1,6 @@
 """The lattice of places where a robot can stand."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from dustloop.hal.errors import InputError
@@ -28,6 +29,24 @@ def wall_distance_m(cell_m: float) -> float:
     """From a free cell's centre to the face of a blocked neighbour, in an aligned arena."""
     thinnest_wall_m = 0.02
     return min(0.25, cell_m - thinnest_wall_m / 2)
+
+
+def neighbours(cell: Cell) -> list[Cell]:
+    """In the order of `DIRECTIONS`."""
+    x, y = cell
+    return [(x + 1, y), (x, y + 1), (x - 1, y), (x, y - 1)]
+
+
+def distances_from(start: Cell, floor: Container[Cell]) -> dict[Cell, int]:
+    """In cells, to all the floor that can be reached, nearest first."""
+    distances = {start: 0}
+    reached = [start]
+    for cell in reached:
+        for near in neighbours(cell):
+            if near in floor and near not in distances:
+                distances[near] = distances[cell] + 1
+                reached.append(near)
+    return distances
 
 
 def nearest_cell(x_m: float, y_m: float, cell_m: float) -> Cell:

@@ -16,6 +16,10 @@ class Command(NamedTuple):
     left_mm_s: int = 0
     right_mm_s: int = 0
     suction: bool = False
+    brush: bool = False
+    """Stir the floor without suction, for a sensor that hears dirt. Others ignore it."""
+    dock: bool = False
+    """Seek the dock, in place of all else. Only for a chassis that has reported `docked`."""
 
     @property
     def is_forward(self) -> bool:
@@ -44,6 +48,14 @@ class Reading(NamedTuple):
     home: bool = False
     timed_out: bool = False
     """The motors were stopped, since the last reading, for want of a command."""
+    cliff: bool = False
+    wheel_drop: bool = False
+    """This and `cliff` last until they have been reported, as `bump` does."""
+    battery_flat: bool = False
+    """By the chassis' own judgement."""
+    docked: bool = False
+    battery_mv: int = 0
+    """0 if it is not measured."""
 
 
 def wrap32(number: int) -> int:

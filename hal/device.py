@@ -52,18 +52,16 @@ class Device:
 
     def _handle(self, line: bytes, now_s: float) -> None:
         match decode(line):
-            case protocol.DRIVE, [session, sequence, left_mm_s, right_mm_s, suction]:
+            case protocol.DRIVE, [session, sequence, left_mm_s, right_mm_s, switches]:
                 if session != self._session:
                     self._refuse(session, Refusal.UNKNOWN_SESSION)
                 elif self._closed_for:
                     self._refuse(session, self._closed_for)
-                elif (
-                    0 <= sequence < SEQUENCE_MODULUS
-                    and max(abs(left_mm_s), abs(right_mm_s)) <= protocol.MAX_SPEED_MM_S
-                    and suction in (0, 1)
+                elif 0 <= sequence < SEQUENCE_MODULUS and (
+                    command := protocol.command_from_fields(left_mm_s, right_mm_s, switches)
                 ):
-                    self._drive(sequence, Command(left_mm_s, right_mm_s, suction == 1), now_s)
-            case protocol.HELLO, [host, _]:
+                    self._drive(sequence, command, now_s)
+            case protocol.HELLO, [host, _, _]:
                 self._greet(host, now_s)
             case protocol.KEEP_ALIVE, [self._session]:
                 self._heard_at_s = now_s

@@ -1,5 +1,6 @@
-"""Reading users' files, with a limit on size and errors that name the file."""
+"""Users' files: limits on size, no overwriting, and errors that name the file."""
 
+import os
 from pathlib import Path
 
 from dustloop.hal.errors import InputError
@@ -24,3 +25,17 @@ def read_text(path: Path, limit_bytes: int) -> str:
         return read_bytes(path, limit_bytes).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def check_unused(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
+
+
+def write_new(path: Path, content: bytes) -> None:
+    check_unused(path)
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Choose another name.") from None

@@ -6,8 +6,10 @@ import time
 from dustloop.hal.cells import DIRECTIONS
 from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, TICK_MS, Chassis, Command, wrap32
 from dustloop.hal.errors import RobotError
+from dustloop.hal.faults import check_hazards
 from dustloop.hal.odometry import Odometry
 from dustloop.hal.profile import Profile
+from dustloop.hal.robot import Pose
 
 _TICK_S = TICK_MS / 1000
 _COMMAND_TIMEOUT_S = COMMAND_TIMEOUT_MS / 1000
@@ -18,6 +20,7 @@ _FULL_SPEED_LAG_S = 0.05
 _LOOK_AHEAD_M = 0.15
 _MAX_VEER_RAD = 0.15
 _STEERING_GAIN_PER_S = 8.0
+_DOCKING_S = 120
 
 
 class Motion:
@@ -26,27 +29,47 @@ class Motion:
     def __init__(self, chassis: Chassis, profile: Profile) -> None:
         self._chassis = chassis
         self._profile = profile
+        chassis.exchange(STOP)  # This one may tell of being carried here.
         self.reading = chassis.exchange(STOP)
-        self.odometry = Odometry(profile, self.reading)
+        # A dock stands west of home, and is left backward.
+        start = Pose(-profile.undock_m, 0, math.pi) if self.reading.docked else Pose()
+        self.odometry = Odometry(profile, self.reading, start)
         self.clock_ms = 0
         self._rolling = False
         self._interval_s = _TICK_S
         self._lag_s = _TICK_S
         """The longest recent interval between readings: how long a command may stay in force."""
-        self._tolerance_m = max(0.001, profile.metres_per_count)
+        self._tolerance_m = max(0.001, profile.metres_per_count, profile.min_speed_m_s * _TICK_S)
 
     def wake(self) -> None:
         """Catch up after a pause of any length, which is not to be mistaken for lag."""
         last, self.reading = self.reading, self._chassis.exchange(STOP)
         self.clock_ms += wrap32(self.reading.clock_ms - last.clock_ms)
         self.odometry.advance(self.reading, parked=True)
+        check_hazards(self.reading)
 
-    def suck(self) -> None:
-        remaining_s = self._profile.suck_s
-        while remaining_s > _TICK_S / 2:
-            self._send(Command(suction=True))
-            remaining_s -= self._interval_s
+    def hold(self, command: Command, duration_s: float) -> int:
+        """Run suction or brush, standing still. Returns the highest dirt level meanwhile."""
+        peak_level = 0
+        while duration_s > _TICK_S / 2:
+            self._send(command)
+            peak_level = max(peak_level, self.reading.dirt_level)
+            duration_s -= self._interval_s
         self._send(STOP)
+        return peak_level
+
+    def dirt_level(self) -> int:
+        """Of the floor under the robot, which is at rest."""
+        if self._profile.listen_s:
+            return self.hold(Command(brush=True), self._profile.listen_s)
+        return self.reading.dirt_level
+
+    def seek_dock(self) -> None:
+        deadline_ms = self.clock_ms + _DOCKING_S * 1000
+        while not self.reading.docked:
+            if self.clock_ms > deadline_ms:
+                raise RobotError(f"it did not find the dock within {_DOCKING_S} s.")
+            self._send(Command(dock=True))
 
     def turn_to(self, heading_rad: float) -> None:
         half_base_m = self._profile.wheel_base_m / 2
@@ -106,9 +129,11 @@ class Motion:
             speed_m_s = 0.0
         late_m_s = acceleration_m_s2 * self._lag_s * 1.5
         stoppable_m_s = math.sqrt(late_m_s**2 + 2 * acceleration_m_s2 * abs(to_go_m)) - late_m_s
-        wanted_m_s = math.copysign(max(0.002, min(top_m_s, stoppable_m_s)), to_go_m)
+        wanted_m_s = math.copysign(min(top_m_s, stoppable_m_s), to_go_m)
         change_m_s = acceleration_m_s2 * min(self._interval_s, _FULL_SPEED_LAG_S)
-        return max(speed_m_s - change_m_s, min(speed_m_s + change_m_s, wanted_m_s))
+        speed_m_s = max(speed_m_s - change_m_s, min(speed_m_s + change_m_s, wanted_m_s))
+        floor_m_s = self._profile.min_speed_m_s
+        return speed_m_s if abs(speed_m_s) > floor_m_s else math.copysign(floor_m_s, to_go_m)
 
     def _settle(self) -> None:
         deadline_ms = self.clock_ms + _PATIENCE_S * 1000
@@ -130,6 +155,7 @@ class Motion:
         reading = self._chassis.exchange(command)
         bump = reading.bump
         while (interval_ms := wrap32(reading.clock_ms - self.reading.clock_ms)) < TICK_MS / 2:
+            check_hazards(reading)
             if interval_ms < 0 or time.monotonic() - started_s > _PATIENCE_S:
                 raise RobotError(
                     "the robot's clock stood still or ran backward, so its pose is lost. "
@@ -138,6 +164,7 @@ class Motion:
             time.sleep(_TICK_S / 2)
             reading = self._chassis.exchange(STOP if bump else command)
             bump = bump or reading.bump
+        check_hazards(reading)
         self.reading = reading if reading.bump == bump else reading._replace(bump=bump)
         self.clock_ms += interval_ms
         self._interval_s = min(interval_ms / 1000, _COMMAND_TIMEOUT_S)
@@ -157,6 +184,6 @@ class _Progress:
             self._closest_m, self._closest_at_ms = abs(to_go_m), clock_ms
         elif clock_ms - self._closest_at_ms > _PATIENCE_S * 1000:
             raise RobotError(
-                f"the robot stalled: it came no closer to its goal for {_PATIENCE_S:g} s. "
-                "Check that it is not stuck, and the wiring of its motors, encoders and gyro."
+                f"stall: the robot came no closer to its goal for {_PATIENCE_S:g} s. "
+                "If it is not stuck, check its motors, encoders and gyro with `dustloop doctor`."
             )

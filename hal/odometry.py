@@ -10,7 +10,7 @@ from dustloop.hal.robot import Pose
 
 _RAD_PER_MDEG = math.radians(0.001)
 
-# How fast errors grow. Only their ratios matter: they share out a wall's correction.
+# How fast errors grow. They share out a wall's correction, and say how far off it may come.
 _POSITION_VARIANCE_M2_PER_M = 0.002**2
 _GYRO_VARIANCE_RAD2_PER_RAD = 0.0002**2
 _ENCODER_VARIANCE_RAD2_PER_RAD = 0.003**2
@@ -20,16 +20,17 @@ _WALL_VARIANCE_M2 = 0.003**2
 class Odometry:
     """Dead reckoning from a first reading, with a Kalman filter over x, y and heading."""
 
-    def __init__(self, profile: Profile, first: Reading) -> None:
-        self.x_m = self.y_m = 0.0
-        self.heading_rad = 0.0
+    def __init__(self, profile: Profile, first: Reading, start: Pose) -> None:
+        self.x_m, self.y_m = start.x_m, start.y_m
+        self.heading_rad = start.heading_rad
         """Not wrapped: two full turns to the left read 4 pi."""
         self._last = first
         self._has_gyro = profile.has_gyro
+        self._gyro_bias_mdeg_per_ms = profile.gyro_bias_deg_s
         self._metres_per_count = profile.metres_per_count
         self._wheel_base_m = profile.wheel_base_m
         self._covariance = np.zeros((3, 3))
-        self._covariance_pose = Pose()
+        self._covariance_pose = start
 
     @property
     def pose(self) -> Pose:
@@ -45,7 +46,10 @@ class Odometry:
         right_counts = wrap32(reading.right_counts - last.right_counts)
         rolled = bool(left_counts or right_counts)
         if self._has_gyro and (rolled or not parked):
-            turn_rad = wrap32(reading.gyro_mdeg - last.gyro_mdeg) * _RAD_PER_MDEG
+            turn_mdeg: float = wrap32(reading.gyro_mdeg - last.gyro_mdeg)
+            if self._gyro_bias_mdeg_per_ms:
+                turn_mdeg -= self._gyro_bias_mdeg_per_ms * wrap32(reading.clock_ms - last.clock_ms)
+            turn_rad = turn_mdeg * _RAD_PER_MDEG
         else:
             turn_rad = (right_counts - left_counts) * self._metres_per_count / self._wheel_base_m
         travel_m = (left_counts + right_counts) * self._metres_per_count / 2
@@ -68,6 +72,11 @@ class Odometry:
         jacobian = np.array([[1, 0, -north_m], [0, 1, east_m], [0, 0, 1]])
         growth = np.diag([position_variance_m2, position_variance_m2, per_rad * swept_rad])
         self._covariance = jacobian @ self._covariance @ jacobian.T + growth
+
+    def doubt_m(self, east: int, north: int) -> float:
+        """The standard deviation of the position along a direction."""
+        direction = np.array([east, north, 0.0])
+        return math.sqrt(max(0.0, direction @ self._covariance @ direction))
 
     def correct(self, east: int, north: int, further_m: float) -> None:
         """A wall shows the robot to be `further_m` further along a direction than was believed.

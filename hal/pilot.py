@@ -2,18 +2,22 @@
 
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from dustloop.hal.cells import DIRECTIONS, Cell, wall_distance_m
-from dustloop.hal.chassis import Chassis
+from dustloop.hal.cells import DIRECTIONS, Cell, distances_from, neighbours, wall_distance_m
+from dustloop.hal.chassis import Chassis, Command
 from dustloop.hal.errors import RobotError
+from dustloop.hal.faults import check_battery, check_hazards
 from dustloop.hal.motion import Motion
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Action, Percept, Report, Robot
 
 _HOME: Cell = (0, 0)
+_WEST = 2
 _BUMPER_TRAVEL_M = 0.004
 _CONTACT_MARGIN_M = 0.03
-"""A bump this close to where a wall would be is taken for a wall's."""
+"""A bump this close to where a wall would be is taken for a wall's. Doubt widens it."""
 
 _log = logging.getLogger(__name__)
 
@@ -32,61 +36,115 @@ class Pilot(Robot):
         self._aligned = aligned
         clearance_m = wall_distance_m(cell_m) - profile.body_radius_m - _BUMPER_TRAVEL_M
         self._to_go_at_wall_m = cell_m - clearance_m
+        self._cell = _HOME
+        self._off_the_dock: Motion | None = None
+        self._owes_docking = False
+
+    def undock(self) -> None:
+        with self._stopping_on_failure():
+            motion = Motion(self._chassis, self._profile)
+            if motion.reading.docked:
+                check_battery(motion.reading, self._profile)
+                motion.drive_to(0, 0, 2, math.inf, -math.inf)
+                motion.turn_to(0)
+                self._off_the_dock, self._owes_docking = motion, True
 
     def reset(self) -> Report:
-        self._motion = Motion(self._chassis, self._profile)
-        self._cell = _HOME
+        if self._cell != _HOME:
+            raise RobotError("the last episode left the robot away from home. Open it anew there.")
+        self._motion = self._off_the_dock or Motion(self._chassis, self._profile)
+        self._off_the_dock = None
         self._quarter_turns = 0
         self._visited = {_HOME}
         self._warnings_shown = {""}
+        check_hazards(self._motion.reading)
+        check_battery(self._motion.reading, self._profile)
         if self._profile.has_beacon and not self._motion.reading.home:
             raise RobotError(
                 "the robot does not see its home beacon. Put it at home, facing east; "
                 "if it has no beacon, set has_beacon = false in its profile."
             )
+        with self._stopping_on_failure():
+            self._dirt = self._sense_dirt()
+        self._motion.clock_ms = 0
         return self._report(bump=False)
 
     def step(self, action: Action) -> Report:
-        bump = False
-        try:
-            self._motion.wake()
+        motion, bump = self._motion, False
+        with self._stopping_on_failure():
+            motion.wake()
+            if action is Action.SHUT_OFF:
+                return self._report(bump)
+            check_battery(motion.reading, self._profile)
             if action is Action.FORWARD:
                 bump = not self._try_next_cell()
             elif action is Action.SUCK:
-                self._motion.suck()
-            elif action is not Action.SHUT_OFF:
-                self._quarter_turns += 1 if action is Action.LEFT else -1
-                self._motion.turn_to(self._quarter_turns * math.pi / 2)
-        except BaseException:
-            self._chassis.stop()
-            raise
+                motion.hold(Command(suction=True), self._profile.suck_s)
+            else:
+                self._turn(1 if action is Action.LEFT else -1)
+            self._dirt = self._sense_dirt()
         return self._report(bump)
+
+    def dock(self) -> None:
+        """Go home over known floor, as a dock's beams reach only a little way, then seek it."""
+        if not self._owes_docking:
+            return
+        self._owes_docking = False
+        with self._stopping_on_failure():
+            self._motion.wake()
+            # A bump takes a cell out of `_visited`, so this ends, at home or cut off from it.
+            while (to_home := distances_from(_HOME, self._visited)).get(self._cell):
+                distances = [to_home.get(cell, math.inf) for cell in neighbours(self._cell)]
+                self._face(distances.index(min(distances)))
+                self._try_next_cell()
+            self._face(_WEST)
+            self._motion.seek_dock()
 
     def close(self) -> None:
         self._chassis.close()
+
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._chassis.stop()
+            raise
+
+    def _turn(self, quarter_turns: int) -> None:
+        self._quarter_turns += quarter_turns
+        self._motion.turn_to(self._quarter_turns * math.pi / 2)
+
+    def _face(self, direction: int) -> None:
+        self._turn((direction - self._quarter_turns + 1) % 4 - 1)
+
+    def _sense_dirt(self) -> bool:
+        profile = self._profile
+        return bool(profile.has_dirt_sensor and self._motion.dirt_level() >= profile.dirt_threshold)
 
     def _try_next_cell(self) -> bool:
         """Move one cell ahead or, if something is in the way, back to where the move began."""
         east, north = DIRECTIONS[self._quarter_turns % 4]
         ahead = (self._cell[0] + east, self._cell[1] + north)
-        to_go_m = self._drive_to(ahead)
+        margin_m = max(_CONTACT_MARGIN_M, 3 * self._motion.odometry.doubt_m(east, north))
+        to_go_m = self._drive_to(ahead, margin_m)
         if to_go_m is None:
             self._cell = ahead
             self._visited.add(ahead)
             return True
         early_m = to_go_m - self._to_go_at_wall_m
-        if self._aligned and abs(early_m) < _CONTACT_MARGIN_M and ahead not in self._visited:
+        if self._aligned and abs(early_m) < margin_m and ahead not in self._visited:
             self._motion.odometry.correct(east, north, early_m)
         self._visited.discard(ahead)
-        self._drive_to(self._cell)
+        self._drive_to(self._cell, margin_m)
         return False
 
-    def _drive_to(self, cell: Cell) -> float | None:
+    def _drive_to(self, cell: Cell, margin_m: float) -> float | None:
         if cell in self._visited:
             slow_from_m = slow_until_m = math.inf
         elif self._aligned:
-            slow_from_m = self._to_go_at_wall_m + _CONTACT_MARGIN_M
-            slow_until_m = self._to_go_at_wall_m - _CONTACT_MARGIN_M
+            slow_from_m = self._to_go_at_wall_m + margin_m
+            slow_until_m = self._to_go_at_wall_m - margin_m
         else:
             slow_from_m, slow_until_m = math.inf, 0.0
         x_m, y_m = cell[0] * self._cell_m, cell[1] * self._cell_m
@@ -104,6 +162,5 @@ class Pilot(Robot):
         if warning not in self._warnings_shown:
             self._warnings_shown.add(warning)
             _log.warning(warning)
-        dirt = motion.reading.dirt_level >= self._profile.dirt_threshold
-        percept = Percept(bump, dirt, home=bool(in_home_cell and sees_beacon))
+        percept = Percept(bump, self._dirt, home=bool(in_home_cell and sees_beacon))
         return Report(percept, motion.odometry.pose, motion.clock_ms / 1000, warning)

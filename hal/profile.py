@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +37,17 @@ class Profile:
     contact_speed_m_s: float = _between(0.02, 2, default=0.08)
     acceleration_m_s2: float = _between(0.05, 10, default=1.0)
     turn_rate_rad_s: float = _between(0.1, 10, default=2.0)
+    min_speed_m_s: float = _between(0.001, 0.1, default=0.002)
+    undock_m: float = _between(0.01, 2, default=0.3)
 
     suck_s: float = _between(0.02, 60, default=0.5)
     dirt_threshold: float = _between(1, 1023, default=500)
+    listen_s: float = _between(0, 10, default=0)
+    gyro_bias_deg_s: float = _between(-30, 30, default=0)
+    flat_battery_v: float = _between(0, 60, default=6.4)
     has_gyro: bool = True
     has_beacon: bool = True
+    has_dirt_sensor: bool = True
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -61,9 +67,18 @@ class Profile:
     def metres_per_count(self) -> float:
         return math.tau * self.wheel_radius_m / self.counts_per_turn
 
+    @property
+    def counts_per_m(self) -> int:
+        return round(1 / self.metres_per_count)
 
-def load_profile(path: Path) -> Profile:
-    """Read a TOML profile. What it leaves out keeps its default."""
+
+def format_profile(profile: Profile) -> str:
+    settings = {"version": PROFILE_VERSION, **asdict(profile)}
+    return "".join(f"{key} = {str(value).lower()}\n" for key, value in settings.items())
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The checked settings of a TOML profile, to be laid over a robot's own defaults."""
     text = read_text(path, MAX_PROFILE_BYTES)
     try:
         return _from_table(tomllib.loads(text))
@@ -77,7 +92,7 @@ def load_profile(path: Path) -> Profile:
         raise InputError(f"{path}: {error}") from None
 
 
-def _from_table(table: dict[str, Any]) -> Profile:
+def _from_table(table: dict[str, Any]) -> dict[str, Any]:
     if not table:
         raise InputError("it holds no settings. For the default robot, leave --profile out.")
     settings = {key.lower(): value for key, value in table.items()}
@@ -93,4 +108,5 @@ def _from_table(table: dict[str, Any]) -> Profile:
     for key in settings:
         if key not in known:
             raise unknown("setting", key, known)
-    return Profile(**settings)
+    Profile(**settings)  # Checks the values.
+    return settings

@@ -4,7 +4,8 @@ import re
 from binascii import crc_hqx
 from enum import IntEnum
 
-from dustloop.hal.chassis import Reading, wrap32
+from dustloop.hal.chassis import Command, Reading, wrap32
+from dustloop.hal.robot import build
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 96
@@ -16,16 +17,18 @@ LEASE_S = 2.0
 HELLO, DRIVE, KEEP_ALIVE, BYE, STOP_ALL = b"H", b"D", b"K", b"B", b"S"
 WELCOME, READING, REFUSAL = b"W", b"R", b"E"
 _FIELD_COUNTS = {
-    HELLO: 2,  # host, version
-    DRIVE: 5,  # session, sequence, left, right, suction
+    HELLO: 3,  # host, version, counts per metre
+    DRIVE: 5,  # session, sequence, left, right, switches
     KEEP_ALIVE: 1,  # session
     BYE: 1,  # session
     STOP_ALL: 0,
     WELCOME: 4,  # host, version, session, boot
-    READING: 8,  # session, sequence, clock, left, right, gyro, dirt, flags
+    READING: 9,  # session, sequence, clock, left, right, gyro, dirt, flags, battery
     REFUSAL: 3,  # host or session, reason, boot
 }
-_BUMP, _HOME, _TIMED_OUT = 1, 2, 4
+# A reading's seven flags, in the order of its fields, are the bits of one number.
+_FLAGS = tuple(tuple(bool(bits >> place & 1) for place in range(7)) for bits in range(128))
+_BITS_OF_FLAGS = {flags: bits for bits, flags in enumerate(_FLAGS)}
 _LINE = re.compile(rb"([A-Z](?: -?[0-9]{1,10})*)\*([0-9A-F]{4})\r?\n?")
 
 
@@ -63,13 +66,23 @@ def decode(line: bytes) -> tuple[bytes, list[int]] | None:
     return kind, fields[:count]
 
 
+def command_to_fields(command: Command) -> tuple[int, int, int]:
+    left_mm_s, right_mm_s, suction, brush, dock = command
+    return left_mm_s, right_mm_s, suction + 2 * brush + 4 * dock
+
+
+def command_from_fields(left_mm_s: int, right_mm_s: int, switches: int) -> Command | None:
+    """None if a field is out of range."""
+    if abs(left_mm_s) > MAX_SPEED_MM_S or abs(right_mm_s) > MAX_SPEED_MM_S or switches >> 8:
+        return None
+    return build(Command, (left_mm_s, right_mm_s, *_FLAGS[switches & 7][:3]))
+
+
 def reading_to_fields(reading: Reading) -> tuple[int, ...]:
-    clock_ms, left, right, gyro_mdeg, dirt_level, bump, home, timed_out = reading
-    flags = bump * _BUMP | home * _HOME | timed_out * _TIMED_OUT
-    return wrap32(clock_ms), wrap32(left), wrap32(right), wrap32(gyro_mdeg), dirt_level, flags
+    flags = _BITS_OF_FLAGS[tuple(map(bool, reading[5:12]))]
+    return *map(wrap32, reading[:4]), reading.dirt_level, flags, reading.battery_mv
 
 
 def reading_from_fields(fields: list[int]) -> Reading:
-    clock_ms, left, right, gyro_mdeg, dirt_level, flags = fields
-    bump, home, timed_out = flags & _BUMP > 0, flags & _HOME > 0, flags & _TIMED_OUT > 0
-    return Reading(clock_ms, left, right, gyro_mdeg, dirt_level, bump, home, timed_out)
+    *numbers, flags, battery_mv = fields
+    return build(Reading, (*numbers, *_FLAGS[flags & 127], battery_mv))

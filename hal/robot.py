@@ -76,3 +76,9 @@ class Robot(Resource):
     @abstractmethod
     def step(self, action: Action) -> Report:
         """Carry out one action and come to rest, with suction off, or raise `RobotError`."""
+
+    def undock(self) -> None:
+        """Called before `reset`. A robot that is on a dock leaves it for its home cell."""
+
+    def dock(self) -> None:
+        """Called after an episode that ran to its end. A robot that left a dock returns to it."""

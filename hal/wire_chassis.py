@@ -3,12 +3,14 @@
 import random
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from dustloop.hal import protocol
 from dustloop.hal.chassis import STOP, Chassis, Command, Reading
 from dustloop.hal.errors import RobotError
 from dustloop.hal.links.link import Link
+from dustloop.hal.profile import Profile
 from dustloop.hal.protocol import LEASE_S, PROTOCOL_VERSION, Refusal, decode, encode
 
 _HANDSHAKE_S = 3.5
@@ -28,8 +30,9 @@ _REFUSALS: dict[int, str] = {
 class WireChassis(Chassis):
     """Sends one command at a time, and repeats it until it is answered. Owns the link."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, profile: Profile) -> None:
         self._link = link
+        self._counts_per_m = profile.counts_per_m
         self._host = random.SystemRandom().randrange(1, 2**31)
         self._sequence = 0
         self._retry_s = _MAX_RETRY_S
@@ -66,14 +69,23 @@ class WireChassis(Chassis):
         finally:
             self._link.close()
 
+    @contextmanager
+    def link_on_loan(self) -> Iterator[Link]:
+        """Give up the session while another speaks on the link, then win a new one."""
+        self._link.send(encode(protocol.BYE, self._session))
+        yield self._link
+        self._session, self._boot = self._shake_hands()
+        self._sequence = 0
+
     def _deliver(self, command: Command, give_up_s: float) -> Reading:
         if self._closed.is_set():
             raise RobotError(f"the link to {self._link.name} is closed.")
         self._sequence = sequence = (self._sequence + 1) % protocol.SEQUENCE_MODULUS
+        wanted = protocol.command_to_fields(command)
         started_s = now_s = retry_at_s = time.monotonic()
         while now_s - started_s < give_up_s or now_s < retry_at_s:
             if now_s >= retry_at_s:
-                self._link.send(encode(protocol.DRIVE, self._session, sequence, *command))
+                self._link.send(encode(protocol.DRIVE, self._session, sequence, *wanted))
                 retry_at_s = now_s + self._retry_s
             line = self._link.receive(retry_at_s - now_s)
             now_s = time.monotonic()
@@ -107,7 +119,9 @@ class WireChassis(Chassis):
         started_s = retry_at_s = time.monotonic()
         while (now_s := time.monotonic()) - started_s < _HANDSHAKE_S:
             if now_s >= retry_at_s:
-                self._link.send(encode(protocol.HELLO, self._host, PROTOCOL_VERSION))
+                self._link.send(
+                    encode(protocol.HELLO, self._host, PROTOCOL_VERSION, self._counts_per_m)
+                )
                 retry_at_s = now_s + _HELLO_EVERY_S
             match decode(self._link.receive(retry_at_s - now_s)):
                 case protocol.WELCOME, [self._host, version, session, boot]:

@@ -4,6 +4,7 @@ import math
 
 from dustloop.hal.cells import DIRECTIONS
 from dustloop.hal.errors import RobotError
+from dustloop.hal.profile import Profile
 from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Robot, build
 from dustloop.sim.truth import Simulated, Truth
 from dustloop.sim.world import World
@@ -18,9 +19,10 @@ _FORWARD, _RIGHT, _LEFT, _SUCK = Action.FORWARD, Action.RIGHT, Action.LEFT, Acti
 
 
 class GridRobot(Robot, Simulated):
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, profile: Profile) -> None:
         self._floor = world.floor
         self._dirt = set(world.dirt)
+        self._sensed_dirt = self._dirt if profile.has_dirt_sensor else set()
         self._cell_m = world.cell_m
         self._cell = _HOME
         self._direction = 0
@@ -54,7 +56,7 @@ class GridRobot(Robot, Simulated):
         x_m, y_m = cell[0] * self._cell_m, cell[1] * self._cell_m
         self._pose = pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
         self._clock_s = clock_s = self._clock_s + ROUND_S
-        percept = PERCEPTS[4 * bump + 2 * (cell in self._dirt) + (cell == _HOME)]
+        percept = PERCEPTS[4 * bump + 2 * (cell in self._sensed_dirt) + (cell == _HOME)]
         return build(Report, (percept, pose, clock_s, ""))
 
     def truth(self) -> Truth:

@@ -7,6 +7,21 @@ from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, TICK_MS, Command, Rea
 from dustloop.hal.errors import RobotError
 from dustloop.sim.truth import SimulatedChassis, Truth
 
+_MAX_CATCH_UP_S = 0.02
+
+
+class Metronome:
+    """Keeps a period on average, but does not race to make up for a long delay."""
+
+    def __init__(self, period_ms: int) -> None:
+        self._period_s = period_ms / 1000
+        self._due_s = time.monotonic()
+
+    def wait(self) -> None:
+        now_s = time.monotonic()
+        self._due_s = max(self._due_s + self._period_s, now_s - _MAX_CATCH_UP_S)
+        time.sleep(max(0.0, self._due_s - now_s))
+
 
 class FreeRunning(SimulatedChassis):
     """Ticks a lockstep chassis at 50 Hz whether or not commands come, as a real one runs."""
@@ -51,10 +66,9 @@ class FreeRunning(SimulatedChassis):
         self._chassis.close()
 
     def _run(self) -> None:
-        due_s = time.monotonic()
+        metronome = Metronome(TICK_MS)
         while self._running:
-            due_s = max(due_s + TICK_MS / 1000, time.monotonic())
-            time.sleep(max(0.0, due_s - time.monotonic()))
+            metronome.wait()
             with self._ticked:
                 try:
                     self._tick()

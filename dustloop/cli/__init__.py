@@ -7,17 +7,21 @@ from typing import Annotated
 import typer
 
 from dustloop._version import __version__
+from dustloop.cli.calibrate import calibrate
 from dustloop.cli.demo import demo
+from dustloop.cli.doctor import doctor
+from dustloop.cli.flash import flash
 from dustloop.cli.output import Exit, Warnings, complain, exit_code_of
 from dustloop.cli.parity import parity
 from dustloop.cli.run import run, score
 from dustloop.cli.serve import serve
+from dustloop.cli.teleop import teleop
 from dustloop.cli.world import world
 from dustloop.evaluation.interrupts import Interrupts
 from dustloop.hal.errors import DustloopError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, run, parity, score, world, serve):
+for command in (demo, run, parity, score, world, serve, flash, doctor, calibrate, teleop):
     app.command()(command)
 
 

@@ -21,7 +21,8 @@ WorldOption = Annotated[
     str | None, Option(metavar="NAME", help=f"{WORLD_HELP} Simulations default to square.")
 ]
 ROBOT_HELP = (
-    "grid, bullet, bullet+serial, bullet+mqtt, serial:///dev/ttyUSB0 or mqtt://host/robot-id, "
+    "grid, bullet, bullet+serial, bullet+mqtt, bullet+avr, bullet+roomba, serial:///dev/ttyUSB0, "
+    "roomba:///dev/ttyUSB0, mqtt://host/robot-id or file.py:Name, "
     "with options as in bullet?gui=1."
 )
 RobotOption = Annotated[str, Option(metavar="NAME", help=ROBOT_HELP)]
@@ -37,7 +38,12 @@ CellOption = Annotated[
 ]
 HomeOption = Annotated[str | None, Option(metavar="X,Y", help="Home on a ROS map, in map metres.")]
 ProfileOption = Annotated[
-    Path | None, Option(metavar="FILE", help="The robot's geometry and sensors, as TOML.")
+    Path | None,
+    Option(metavar="FILE", help="The robot's geometry and sensors: a TOML file, or roomba."),
+]
+LogOption = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A new MCAP log. A real robot's goes to dustloop-logs/ anyway."),
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 YesOption = Annotated[

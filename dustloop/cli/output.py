@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from dustloop.evaluation.measures import Result
 from dustloop.evaluation.records import Observer, Step
-from dustloop.hal.errors import AgentError, DustloopError, RobotError
+from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.streams import STDERR, STDOUT, diverted
 
@@ -34,7 +34,7 @@ _ENDING_TEXTS = {
 
 def exit_code_of(outcome: Result | DustloopError) -> Exit:
     if isinstance(outcome, Result):
-        return _EXIT_BY_ENDING.get(outcome.ended, Exit.DONE)
+        return _EXIT_BY_ENDING.get(outcome.ended, Exit.FAULT if outcome.error else Exit.DONE)
     if isinstance(outcome, RobotError):
         return Exit.FAULT
     return Exit.FAILED if isinstance(outcome, AgentError) else Exit.BAD_INPUT
@@ -42,6 +42,14 @@ def exit_code_of(outcome: Result | DustloopError) -> Exit:
 
 def tell(message: str) -> None:
     print(redact(message), file=sys.stderr, flush=True)
+
+
+def ask(question: str, *, if_nobody: str = "") -> str:
+    """At the end of input: an error with the advice `if_nobody`, or else an empty answer."""
+    tell(question)
+    if not (answer := sys.stdin.readline()) and if_nobody:
+        raise InputError(f"nobody answered. {if_nobody}")
+    return answer.strip()
 
 
 def complain(message: str) -> None:
@@ -83,13 +91,13 @@ def print_results(results: Sequence[Result], names: Sequence[str] = ()) -> None:
 
 
 def _describe(result: Result) -> dict[str, str]:
-    lines = {"score (onboard)": str(result.score)}
+    lines = {"score (onboard)": _known(result.score)}
     if result.truth and result.truth.score != result.score:
         lines["score (truth)"] = str(result.truth.score)
     lines |= {
         "steps": str(result.steps),
-        "dirt removed": str(result.dirt_removed),
-        "dirt left": "unknown" if result.dirt_left is None else str(result.dirt_left),
+        "dirt removed": _known(result.dirt_removed),
+        "dirt left": _known(result.dirt_left),
         "bumps": str(result.bumps),
         "at home": "yes" if result.at_home else "no",
         "ended": _ENDING_TEXTS[result.ended],
@@ -97,6 +105,10 @@ def _describe(result: Result) -> dict[str, str]:
         "wall time": f"{result.wall_seconds:.2f} s",
     }
     return lines | ({"log": str(result.log)} if result.log else {})
+
+
+def _known(number: int | None) -> str:
+    return "unknown" if number is None else str(number)
 
 
 class _Progress(Observer):

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -80,9 +79,8 @@ def _parse_seeds(text: str) -> Iterable[int]:
 def _ask_operator(robot: RobotSpec, stage: Stage, seed: int) -> None:
     if stage.world:
         output.tell("\n".join(stage.world.build(seed).rows))
-    output.tell(
+    output.ask(
         f"Put {robot.label} at home, facing east, and lay out the dirt for seed {seed}. "
-        "Press Enter when ready."
+        "Press Enter when ready.",
+        if_nobody="Pass --yes to go on unasked.",
     )
-    if not sys.stdin.readline():
-        raise InputError("nobody confirmed that the robot is ready. Pass --yes to go on unasked.")

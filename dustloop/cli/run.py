@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from dustloop import api
 from dustloop.cli import options, output
@@ -23,12 +23,7 @@ def run(
     cell: options.CellOption = None,
     home: options.HomeOption = None,
     profile: options.ProfileOption = None,
-    log: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", help="A new MCAP log. A real robot's goes to dustloop-logs/ anyway."
-        ),
-    ] = None,
+    log: options.LogOption = None,
     as_json: options.JsonOption = False,
 ) -> int:
     """Run one episode, and score it."""
@@ -39,9 +34,7 @@ def run(
         trial = Trial(resolve_agent(agent), stage, steps)
         with output.progress(spec.label) as progress:
             result = trial.play(spec, seed, log=log, trace=as_json, observers=progress)
-    _show(result, as_json)
-    output.complain_of(result)
-    return output.exit_code_of(result)
+    return conclude(result, as_json)
 
 
 def score(
@@ -55,6 +48,12 @@ def score(
         output.tell(f"warning: this run was cut short after {result.steps} steps")
     if result.error:
         output.tell(f"The run ended with: {result.error}")
+
+
+def conclude(result: Result, as_json: bool) -> int:
+    _show(result, as_json)
+    output.complain_of(result)
+    return output.exit_code_of(result)
 
 
 def _show(result: Result, as_json: bool) -> None:

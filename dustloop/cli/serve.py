@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from dustloop.cli import options, output
-from dustloop.hal.chassis import Chassis
 from dustloop.hal.device import Device
-from dustloop.hal.errors import InputError, unknown
+from dustloop.hal.errors import unknown
 from dustloop.hal.passwords import escape_passwords
 from dustloop.names.recipe import split_options
 from dustloop.names.robots import resolve_robot
@@ -53,12 +52,7 @@ def serve(
             stage = Stage.resolve(
                 [spec], world, dirt=dirt, cell_m=cell, home_m=home_m, profile=profile
             )
-            built = stage.world.build(seed) if stage.world else None
-            chassis = stack.enter_context(spec.open(built, stage.profile, stage.cell_m))
-        if not isinstance(chassis, Chassis):
-            raise InputError(
-                f"{spec.label} has no wheels to drive. Serve a chassis, such as bullet."
-            )
+            chassis = stack.enter_context(stage.open_chassis(spec, seed))
         listener = stack.enter_context(listen(where, link_options.get("ca")))
         if as_json:
             output.print_json({"robot": listener.name})

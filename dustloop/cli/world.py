@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dustloop.cli import options, output
-from dustloop.hal.errors import InputError
+from dustloop.hal.files import write_new
 from dustloop.sim.worlds.text import format_world
 from dustloop.trial import Stage
 
@@ -29,13 +29,7 @@ def world(
     assert spec is not None
     built = spec.build(seed)
     if out:
-        try:
-            with out.open("x", encoding="utf-8") as file:
-                file.write(format_world(built))
-        except OSError as error:
-            raise InputError(
-                f"cannot write {out}: {error.strerror}. Choose another name."
-            ) from None
+        write_new(out, format_world(built).encode())
 
     if as_json:
         facts = {"free_cells": len(built.floor), "dirt": len(built.dirt), "cell_m": built.cell_m}

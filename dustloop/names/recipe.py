@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 from dustloop.hal.errors import InputError, unknown
@@ -43,24 +43,41 @@ class Recipe:
         typed: Mapping[str, str],
         offers: Collection[str],
     ) -> "Recipe":
-        """Each parameter must be among the `offers`, be given in `typed`, or have a default."""
-        try:
-            declared = list(inspect.signature(factory).parameters.values())
-        except ValueError:  # A constructor inherited from a built-in type.
-            declared = []
-        named = {p.name: p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+        """Each parameter must be among the `offers`, be given in `typed`, or have a default.
+
+        One whose default is a dataclass stands for that class's fields.
+        """
+        named = _parameters(factory)
         settable = {key: parameter for key, parameter in named.items() if key not in offers}
+        groups = {key: p.default for key, p in settable.items() if is_dataclass(type(p.default))}
+        for key, group in groups.items():
+            del settable[key]
+            settable |= _parameters(type(group))
         for key in typed:
             if key not in settable:
                 raise unknown(f"{name} option", key, settable)
         for key, parameter in settable.items():
-            if parameter.default is parameter.empty and key not in typed:
+            if parameter.default is parameter.empty and key not in typed and key in named:
                 raise InputError(f"{name} needs the option {key}. Add {key}=VALUE.")
         options = {key: read_option(key, text, _kind(settable[key])) for key, text in typed.items()}
+        for key, group in groups.items():
+            members = _parameters(type(group)).keys() & options.keys()
+            options[key] = replace(group, **{member: options.pop(member) for member in members})
         return cls(factory, options, tuple(key for key in named if key in offers))
 
     def arguments(self, offers: Mapping[str, object]) -> dict[str, object]:
         return {**self.options, **{key: offers[key] for key in self.asks_for}}
+
+    def default_of(self, key: str) -> object:
+        return _parameters(self.factory)[key].default if key in self.asks_for else None
+
+
+def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    try:
+        declared = inspect.signature(factory).parameters.values()
+    except ValueError:  # A constructor inherited from a built-in type.
+        return {}
+    return {p.name: p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 
 
 def split_options(text: str, separator: str) -> dict[str, str]:

@@ -32,6 +32,12 @@ class RobotSpec:
     aligned: bool
     address: str = ""
 
+    @property
+    def default_profile(self) -> Profile:
+        """A factory declares its robot's as the default of its parameter `profile`."""
+        declared = self.source.default_of("profile") if isinstance(self.source, Recipe) else None
+        return declared if isinstance(declared, Profile) else Profile()
+
     def open(self, world: World | None, profile: Profile, cell_m: float) -> Robot | Chassis:
         if not isinstance(self.source, Recipe):
             return self.source

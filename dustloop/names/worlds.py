@@ -42,21 +42,23 @@ class WorldSpec:
 
 
 def resolve_world(
-    world: str | os.PathLike[str],
-    profile: Profile,
+    world: str | os.PathLike[str] | World,
+    body_radius_m: float = Profile.body_radius_m,
     dirt: float | None = None,
     cell_m: float | None = None,
     home_m: tuple[float, float] | None = None,
 ) -> WorldSpec:
     if cell_m is not None:
         check_cell_size(cell_m)
+    if isinstance(world, World):
+        return WorldSpec("built-in", world, world.cell_m)
     label = os.fspath(world)
     path = Path(os.path.expanduser(label))  # noqa: PTH111 (pathlib raises for an unknown user)
     if path.suffix.lower() in (".yaml", ".yml"):
         from dustloop.sim.worlds.ros import load_ros_map  # OpenCV is slow to import.
 
         floor_map = load_ros_map(path)
-        laid = floor_map.to_world(cell_m or MIN_CELL_M, profile.body_radius_m, home_m)
+        laid = floor_map.to_world(cell_m or MIN_CELL_M, body_radius_m, home_m)
         return WorldSpec(label, laid, laid.cell_m, dirt, floor_map.pixel_counts())
     if home_m is not None:
         raise InputError("--home is for ROS maps. Other worlds have a home already; leave it out.")

@@ -1,21 +1,16 @@
-"""A simulated chassis in another process, driven by the real driver over a real link."""
+"""A simulated device in another process, driven by the real driver over a real link."""
 
 import pickle
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from dustloop.hal.chassis import Command, Reading
+from dustloop.hal.chassis import Chassis, Command, Reading
 from dustloop.hal.errors import DustloopError, RobotError
-from dustloop.hal.links import open_link
-from dustloop.hal.wire_chassis import WireChassis
+from dustloop.hal.processes import end_child, start_child
+from dustloop.sim.devices.emulator import VirtualDevice
 from dustloop.sim.truth import SimulatedChassis, Truth
-
-_EXIT_S = 3.0
-_PACKAGE_PARENT = Path(__file__).absolute().parents[2]
 
 
 class InTheLoop(SimulatedChassis):
@@ -25,30 +20,25 @@ class InTheLoop(SimulatedChassis):
     """
 
     def __init__(
-        self, open_chassis: Callable[[], SimulatedChassis], where: str, ca: str | None = None
+        self,
+        open_device: Callable[[], VirtualDevice],
+        connect: Callable[[str], Chassis],
+        where: str = "serial",
+        ca: str | None = None,
     ) -> None:
-        ca = str(Path(ca).absolute()) if ca else None
         with ExitStack() as stack:
-            self._server = subprocess.Popen(
-                [sys.executable, "-m", "dustloop.serving.server"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                # -m imports from the working folder first; here it finds this very package.
-                cwd=_PACKAGE_PARENT,
-                # Ctrl-C is for us: the server must stay until the robot has been stopped.
-                start_new_session=True,
-            )
-            stack.callback(self._end_server)
-            address = self._ask((open_chassis, where, ca))
-            link = open_link(where if "://" in where else address, ca=ca)
-            self._wire = stack.enter_context(WireChassis(link))
+            self._server = start_child("dustloop.serving.server")
+            stack.callback(end_child, self._server)
+            address = self._ask((open_device, where, str(Path(ca).absolute()) if ca else None))
+            # The address that a link gives for itself holds no password.
+            self.driver = stack.enter_context(connect(where if "://" in where else address))
             self._resources = stack.pop_all()
 
     def exchange(self, command: Command) -> Reading:
-        return self._wire.exchange(command)
+        return self.driver.exchange(command)
 
     def stop(self) -> None:
-        self._wire.stop()
+        self.driver.stop()
 
     def truth(self) -> Truth:
         truth: Truth = self._ask("truth")
@@ -69,12 +59,3 @@ class InTheLoop(SimulatedChassis):
         if isinstance(answer, DustloopError):
             raise answer
         return answer
-
-    def _end_server(self) -> None:
-        with suppress(OSError), self._server as server:
-            try:
-                server.communicate(timeout=_EXIT_S)
-            except subprocess.TimeoutExpired:
-                pass
-            finally:
-                server.kill()

@@ -7,7 +7,6 @@ import threading
 from contextlib import suppress
 from typing import BinaryIO
 
-from dustloop.hal.device import Device
 from dustloop.hal.errors import DustloopError
 from dustloop.hal.streams import STDERR, STDOUT
 from dustloop.serving.listen import listen
@@ -21,14 +20,14 @@ def main() -> None:
     os.dup2(STDERR, STDOUT)  # PyBullet prints there.
     parent_left = threading.Event()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # The parent was killed.
-        open_chassis, where, ca = pickle.load(requests)
+        open_device, where, ca = pickle.load(requests)
         try:
             # A retained status under a throwaway id would litter the broker.
-            with open_chassis() as chassis, listen(where, ca, status=False) as link:
+            with open_device() as device, listen(where, ca, status=False) as link:
                 pickle.dump(link.name, answers)
-                arguments = (chassis, requests, answers, parent_left)
+                arguments = (device, requests, answers, parent_left)
                 threading.Thread(target=_tell_truth, args=arguments, daemon=True).start()
-                Device(chassis, link).serve(until=parent_left)
+                device.serve(link, until=parent_left)
         except DustloopError as error:
             pickle.dump(error, answers)
 

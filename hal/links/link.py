@@ -33,7 +33,7 @@ class StreamLink(Link):
     _buffer = b""
 
     @abstractmethod
-    def _read(self, timeout_s: float) -> bytes:
+    def read(self, timeout_s: float) -> bytes:
         """Whatever bytes arrive first, or none if about `timeout_s` passes."""
 
     def receive(self, timeout_s: float) -> bytes:
@@ -42,7 +42,7 @@ class StreamLink(Link):
             if timeout_s <= 0:
                 return b""
             # Of endless noise, keep only enough to know that the line is too long.
-            self._buffer = self._buffer[: MAX_LINE_BYTES + 2] + self._read(timeout_s)
+            self._buffer = self._buffer[: MAX_LINE_BYTES + 2] + self.read(timeout_s)
             timeout_s = deadline_s - time.monotonic()
         line, self._buffer = self._buffer[:length], self._buffer[length:]
         return line

@@ -33,7 +33,7 @@ class PtyListener(StreamLink):
             os.close(self._near)
             os.close(self._far)
 
-    def _read(self, timeout_s: float) -> bytes:
+    def read(self, timeout_s: float) -> bytes:
         ready = select.select([self._near], [], [], timeout_s)[0]
         return os.read(self._near, 4096) if ready else b""
 
@@ -55,7 +55,7 @@ class TcpListener(StreamLink):
         self._hang_up()
         self._server.close()
 
-    def _read(self, timeout_s: float) -> bytes:
+    def read(self, timeout_s: float) -> bytes:
         if not select.select([self._peer or self._server], [], [], timeout_s)[0]:
             return b""
         with suppress(OSError):

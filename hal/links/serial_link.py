@@ -22,7 +22,7 @@ else:
 _READ_TIMEOUT_S = 0.01
 _ADVICE_BY_ERRNO = {
     errno.ENOENT: "there is no such port. Check the cable, and list the ports with "
-    "`python -m serial.tools.list_ports`.",
+    "`dustloop doctor`.",
     errno.EACCES: "permission denied. Run `sudo usermod -aG dialout $USER`, then log in again.",
     errno.EAGAIN: "another program is using it. Close that one first.",
     errno.EBUSY: "another program is using it. Close that one first.",
@@ -48,6 +48,14 @@ class SerialLink(StreamLink):
         # pyserial's read and write triple a round trip, so use the descriptor where there is one.
         self._descriptor = None if sys.platform == "win32" else self._port.fileno()
 
+    def fileno(self) -> int | None:
+        """None on Windows."""
+        return self._descriptor
+
+    def set_rts(self, asserted: bool) -> None:
+        with suppress(*_PORT_ERRORS):  # A pty has no such line.
+            self._port.rts = asserted
+
     def send(self, line: bytes) -> None:
         try:
             with self._writing:
@@ -65,7 +73,7 @@ class SerialLink(StreamLink):
         with suppress(*_PORT_ERRORS):
             self._port.close()
 
-    def _read(self, timeout_s: float) -> bytes:
+    def read(self, timeout_s: float) -> bytes:
         try:
             if self._descriptor is None:
                 return self._port.read(self._port.in_waiting or 1)

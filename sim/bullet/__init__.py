@@ -2,21 +2,20 @@
 
 from dustloop.hal.errors import InputError
 from dustloop.hal.profile import Profile
+from dustloop.sim.bullet.options import PERFECT, BodyOptions
 from dustloop.sim.realtime import FreeRunning
 from dustloop.sim.truth import SimulatedChassis
 from dustloop.sim.world import World
 
 
-def open_bullet(
-    world: World,
-    profile: Profile,
-    gui: bool = False,
-    realtime: bool = False,
-    wheel_scale: float = 1.0,
-) -> SimulatedChassis:
-    if not 0.5 <= wheel_scale <= 2:
-        raise InputError(f"wheel_scale must be from 0.5 to 2, not {wheel_scale:g}.")
+def open_bullet(world: World, profile: Profile, body: BodyOptions = PERFECT) -> SimulatedChassis:
     from dustloop.sim.bullet.chassis import BulletChassis  # Imports PyBullet.
 
-    chassis = BulletChassis(world, profile, gui=gui, wheel_scale=wheel_scale)
-    return FreeRunning(chassis) if realtime else chassis
+    refuse_dock(body)
+    chassis = BulletChassis(world, profile, body)
+    return FreeRunning(chassis) if body.realtime else chassis
+
+
+def refuse_dock(body: BodyOptions) -> None:
+    if body.dock:
+        raise InputError("only bullet+roomba can seek a dock. Leave dock=1 out.")

@@ -1,101 +1,158 @@
 """The robot's body in a room: its motors and raw sensors, with no logic of its own."""
 
 import math
+from dataclasses import replace
 
 from dustloop.hal.cells import nearest_cell, wall_distance_m
 from dustloop.hal.chassis import TICK_MS
-from dustloop.hal.errors import InputError
+from dustloop.hal.errors import InputError, RobotError
 from dustloop.hal.profile import Profile
+from dustloop.hal.resource import Resource
 from dustloop.hal.robot import Pose
 from dustloop.sim.bullet.engine import pybullet
 from dustloop.sim.bullet.model import MASS_BEHIND_AXLE_M, WHEELS, build_robot
+from dustloop.sim.bullet.options import (
+    DEAD_LEFT_ENCODER,
+    DEAD_RIGHT_ENCODER,
+    FLAT_BATTERY,
+    MOTOR_FAULTS,
+    BodyOptions,
+)
 from dustloop.sim.bullet.room import Room
-from dustloop.sim.truth import Truth
+from dustloop.sim.truth import Simulated, Truth
+from dustloop.sim.world import World
 
-_TICK_S = TICK_MS / 1000
+GYRO_COUNTS_PER_DEG_S = 131
 _MOTOR_ACCELERATION_M_S2 = 3.3
 """Sizes the motors to the robot: 0.4 N m each for the default profile."""
-_GYRO_STEP_RAD = math.radians(1 / 131) * _TICK_S
-"""An MPU-6050 counts 131 per degree a second."""
 
 _BUMPER_TRAVEL_M = 0.004
 _BUMPER_HALF_ARC_COS = math.cos(math.radians(85))
 _BUMPER_SEARCH_M = 0.1
 _REACH_M = 0.10
 """Of the suction and of the home beacon, from the axle's midpoint."""
-_LIFT_TICKS = 10
+_LIFT_MS = 200
 _CLEAN_LEVEL, _DIRTY_LEVEL = 100, 900
 
 
-class Body:
-    """Set the motors, tick the room, then call `sense`."""
+class Body(Simulated, Resource):
+    """Set the motors, call `tick`, then read the sensors. It owns its room."""
 
-    def __init__(self, room: Room, profile: Profile) -> None:
-        if profile.body_radius_m + 2 * _BUMPER_TRAVEL_M > wall_distance_m(room.cell_m):
+    def __init__(
+        self, world: World, profile: Profile, options: BodyOptions, tick_ms: int = TICK_MS
+    ) -> None:
+        if profile.body_radius_m + 2 * _BUMPER_TRAVEL_M > wall_distance_m(world.cell_m):
             raise InputError(
                 f"a body_radius_m of {profile.body_radius_m:g} does not fit: simulated walls stand "
-                f"{wall_distance_m(room.cell_m):g} m from a cell's centre. Use a smaller body."
+                f"{wall_distance_m(world.cell_m):g} m from a cell's centre. Use a smaller body."
             )
-        self._room = room
-        self._client = room.client
         self._profile = profile
-        self._id = build_robot(room.client, profile)
+        self._options = options
+        as_built = replace(
+            profile,
+            wheel_radius_m=profile.wheel_radius_m * options.wheel_scale,
+            wheel_base_m=profile.wheel_base_m * options.base_scale,
+        )
+        start = Pose(-profile.undock_m, 0, math.pi) if options.dock else Pose()
+        self.room = Room(world, gui=options.gui, tick_ms=tick_ms)
+        self._client = self.room.client
+        self._id = build_robot(self._client, as_built, start)
+        self._x_m, self._y_m, self._heading_rad = start
+
         torque_n_m = profile.mass_kg * _MOTOR_ACCELERATION_M_S2 * profile.wheel_radius_m
-        self._torques_n_m = (torque_n_m, torque_n_m)
-        self._wheel_rates_rad_s = (math.nan, math.nan)
-        self._x_m = self._y_m = self._heading_rad = 0.0
-        self._gyro_steps = 0
+        self._servo_torques_n_m = (torque_n_m, torque_n_m)
+        self._motor_setting: object = None
+        self._counts_per_rad = profile.counts_per_turn / math.tau
+        self._gyro_step_rad = math.radians(1 / GYRO_COUNTS_PER_DEG_S) * self.room.tick_s
+        self._gyro_bias_counts = options.gyro_bias * GYRO_COUNTS_PER_DEG_S
         self._bumper_checked_at_m = (0.0, 0.0)
         self._clear_for_m = 0.0
-        self._ticks_over_dirt = 0
+        self._over_dirt_ms = 0
+        self._tick_ms = tick_ms
         self._dirt_removed = 0
 
         self.suction = False
-        self.wheel_angles_rad = (0.0, 0.0)
+        self.fault = options.fault if options.fault_at == 0 else ""
+        self.encoder_counts = (0, 0)
+        self.wheel_rates_rad_s = (0.0, 0.0)
+        self.gyro_counts = 0
+        """The mean rate of turn over the last tick, as an MPU-6050 gives it."""
         self.bumper_pressed = False
         self.dirt_level = _CLEAN_LEVEL
         self.turn_wheels(0.0, 0.0)
 
     @property
-    def gyro_rad(self) -> float:
-        return self._gyro_steps * _GYRO_STEP_RAD
+    def sees_beacon(self) -> bool:
+        return self._profile.has_beacon and math.hypot(self._x_m, self._y_m) <= _REACH_M
 
     @property
-    def sees_beacon(self) -> bool:
-        return math.hypot(self._x_m, self._y_m) <= _REACH_M
+    def battery_mv(self) -> int:
+        return round(self._profile.flat_battery_v * (900 if self.fault == FLAT_BATTERY else 1200))
+
+    @property
+    def motor_gains(self) -> tuple[int, int]:
+        """What the wiring makes of the left and the right motor's drive."""
+        return MOTOR_FAULTS.get(self.fault, (1, 1))
 
     def turn_wheels(self, left_rad_s: float, right_rad_s: float) -> None:
-        if (left_rad_s, right_rad_s) != self._wheel_rates_rad_s:
-            self._wheel_rates_rad_s = (left_rad_s, right_rad_s)
+        """As ideal servos would."""
+        left_gain, right_gain = self.motor_gains
+        self.pull_wheels(
+            (left_rad_s * left_gain, right_rad_s * right_gain), self._servo_torques_n_m
+        )
+
+    def pull_wheels(
+        self, rates_rad_s: tuple[float, float], torques_n_m: tuple[float, float]
+    ) -> None:
+        """Each wheel is pulled toward its rate, with at most its torque."""
+        if (setting := (rates_rad_s, torques_n_m)) != self._motor_setting:
+            self._motor_setting = setting
             pybullet.setJointMotorControlArray(
                 self._id,
                 WHEELS,
                 pybullet.VELOCITY_CONTROL,
-                targetVelocities=self._wheel_rates_rad_s,
-                forces=self._torques_n_m,
+                targetVelocities=rates_rad_s,
+                forces=torques_n_m,
                 physicsClientId=self._client,
             )
 
-    def sense(self) -> None:
+    def tick(self) -> None:
+        try:
+            self.room.tick()
+            self._sense_motion()
+            if math.dist((self._x_m, self._y_m), self._bumper_checked_at_m) >= self._clear_for_m:
+                self._check_bumper()
+            self._check_floor()
+        except pybullet.error as error:
+            raise RobotError(f"PyBullet stopped: {error} Was its window closed?") from None
+        if self._options.fault and self.room.clock_ms >= self._options.fault_at * 1000:
+            self.fault = self._options.fault
+
+    def close(self) -> None:
+        self.room.close()
+
+    def truth(self) -> Truth:
+        at_home = nearest_cell(self._x_m, self._y_m, self.room.cell_m) == (0, 0)
+        pose = Pose(self._x_m, self._y_m, self._heading_rad)
+        return Truth(pose, at_home, self._dirt_removed, len(self.room.dirt))
+
+    def _sense_motion(self) -> None:
         (x_m, y_m, _), (_, _, z, w) = pybullet.getBasePositionAndOrientation(self._id, self._client)
         heading_rad = math.remainder(2 * math.atan2(z, w), math.tau)
         turn_rad = math.remainder(heading_rad - self._heading_rad, math.tau)
-        self._gyro_steps += round(turn_rad / _GYRO_STEP_RAD)
+        self.gyro_counts = round(turn_rad / self._gyro_step_rad + self._gyro_bias_counts)
         self._heading_rad = heading_rad
         # PyBullet gives the centre of mass.
-        self._x_m = x_m = x_m + MASS_BEHIND_AXLE_M * math.cos(heading_rad)
-        self._y_m = y_m = y_m + MASS_BEHIND_AXLE_M * math.sin(heading_rad)
+        self._x_m = x_m + MASS_BEHIND_AXLE_M * math.cos(heading_rad)
+        self._y_m = y_m + MASS_BEHIND_AXLE_M * math.sin(heading_rad)
 
         left, right = pybullet.getJointStates(self._id, WHEELS, self._client)
-        self.wheel_angles_rad = (left[0], right[0])
-        if math.dist((x_m, y_m), self._bumper_checked_at_m) >= self._clear_for_m:
-            self._check_bumper()
-        self._check_floor()
-
-    def truth(self) -> Truth:
-        at_home = nearest_cell(self._x_m, self._y_m, self._room.cell_m) == (0, 0)
-        pose = Pose(self._x_m, self._y_m, self._heading_rad)
-        return Truth(pose, at_home, self._dirt_removed, len(self._room.dirt))
+        self.wheel_rates_rad_s = (left[1], right[1])
+        per_rad, (last_left, last_right) = self._counts_per_rad, self.encoder_counts
+        self.encoder_counts = (
+            last_left if self.fault == DEAD_LEFT_ENCODER else round(left[0] * per_rad),
+            last_right if self.fault == DEAD_RIGHT_ENCODER else round(right[0] * per_rad),
+        )
 
     def _check_bumper(self) -> None:
         """Ask the engine what touches the front, and how far the body may go before it matters."""
@@ -103,7 +160,7 @@ class Body:
         ahead_x, ahead_y = math.cos(self._heading_rad), math.sin(self._heading_rad)
         nearest_m = _BUMPER_SEARCH_M
         self.bumper_pressed = False
-        for wall in self._room.walls_near(x_m, y_m, self._profile.body_radius_m + nearest_m):
+        for wall in self.room.walls_near(x_m, y_m, self._profile.body_radius_m + nearest_m):
             for point in pybullet.getClosestPoints(
                 self._id, wall, _BUMPER_SEARCH_M, linkIndexA=-1, physicsClientId=self._client
             ):
@@ -114,12 +171,11 @@ class Body:
         self._clear_for_m = nearest_m - _BUMPER_TRAVEL_M
 
     def _check_floor(self) -> None:
-        cell, distance_m = self._room.nearest_dirt(self._x_m, self._y_m)
-        self._ticks_over_dirt = (
-            self._ticks_over_dirt + 1 if self.suction and distance_m <= _REACH_M else 0
-        )
-        if self._ticks_over_dirt >= _LIFT_TICKS:
-            self._room.remove_dirt(cell)
+        cell, distance_m = self.room.nearest_dirt(self._x_m, self._y_m)
+        is_lifting = self.suction and distance_m <= _REACH_M
+        self._over_dirt_ms = self._over_dirt_ms + self._tick_ms if is_lifting else 0
+        if self._over_dirt_ms >= _LIFT_MS:
+            self.room.remove_dirt(cell)
             self._dirt_removed += 1
             distance_m = math.inf
         # The photo-sensor's level falls off with distance, and is halfway at the suction's reach.

@@ -1,6 +1,7 @@
 """The robot's rigid bodies: a disc on two driven wheels and two casters."""
 
 from dustloop.hal.profile import Profile
+from dustloop.hal.robot import Pose
 from dustloop.sim.bullet.engine import pybullet
 
 WHEELS = (0, 1)
@@ -14,8 +15,8 @@ _FRONT_CASTER_LIFT_M = 0.0005
 _UPRIGHT = (0, 0, 0, 1)
 
 
-def build_robot(client: int, profile: Profile) -> int:
-    """Stand a robot on the origin, facing +x. Its own origin is the axle's midpoint."""
+def build_robot(client: int, profile: Profile, pose: Pose) -> int:
+    """Stand a robot on the floor. Its own origin is the axle's midpoint."""
     mass_kg, wheel_m = profile.mass_kg, profile.wheel_radius_m
     caster_m = 0.4 * wheel_m
     caster_x_m = 0.75 * profile.body_radius_m
@@ -34,7 +35,8 @@ def build_robot(client: int, profile: Profile) -> int:
     robot: int = pybullet.createMultiBody(
         baseMass=0.93 * mass_kg,
         baseCollisionShapeIndex=disc,
-        basePosition=(0, 0, wheel_m),
+        basePosition=(pose.x_m, pose.y_m, wheel_m),
+        baseOrientation=pybullet.getQuaternionFromEuler((0, 0, pose.heading_rad)),
         baseInertialFramePosition=(-MASS_BEHIND_AXLE_M, 0, 0),
         linkMasses=[0.03 * mass_kg] * 2 + [0.005 * mass_kg] * 2,
         linkCollisionShapeIndices=[wheel, wheel, caster, caster],

@@ -14,7 +14,10 @@ from dustloop.sim.world import World
 class Room(Resource):
     """Home's centre is the origin. A body attaches to a room, and takes dirt from it."""
 
-    def __init__(self, world: World, *, gui: bool = False) -> None:
+    def __init__(self, world: World, *, gui: bool = False, tick_ms: int = TICK_MS) -> None:
+        self.tick_s = tick_ms / 1000
+        self.clock_ms = 0
+        self._tick_ms = tick_ms
         self.cell_m = world.cell_m
         self.dirt = set(world.dirt)
         self.window = Window(world) if gui else None
@@ -22,7 +25,7 @@ class Room(Resource):
         self._closed = False
         pybullet.setGravity(0, 0, -9.81, physicsClientId=self.client)
         pybullet.setPhysicsEngineParameter(
-            fixedTimeStep=TICK_MS / 1000,
+            fixedTimeStep=self.tick_s,
             numSolverIterations=20,
             enableConeFriction=0,
             deterministicOverlappingPairs=1,
@@ -43,8 +46,9 @@ class Room(Resource):
 
     def tick(self) -> None:
         pybullet.stepSimulation(self.client)
+        self.clock_ms += self._tick_ms
         if self.window:
-            self.window.keep_pace()
+            self.window.keep_pace(self.tick_s)
 
     def walls_near(self, x_m: float, y_m: float, reach_m: float) -> list[int]:
         found = pybullet.getOverlappingObjects(

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable
 
 from dustloop.hal.cells import Cell
-from dustloop.hal.chassis import TICK_MS
 from dustloop.hal.errors import InputError
 from dustloop.sim.bullet.engine import pybullet
 from dustloop.sim.world import World
@@ -45,9 +44,9 @@ class Window:
             pybullet.changeVisualShape(wall, -1, rgbaColor=_WALL_RGBA, physicsClientId=self.client)
         self._configure(pybullet.COV_ENABLE_RENDERING, True)
 
-    def keep_pace(self) -> None:
+    def keep_pace(self, tick_s: float) -> None:
         time.sleep(max(0.0, self._next_tick_s - time.monotonic()))
-        self._next_tick_s = time.monotonic() + TICK_MS / 1000 / _TOP_SPEED
+        self._next_tick_s = time.monotonic() + tick_s / _TOP_SPEED
 
     def remove_dirt(self, cell: Cell) -> None:
         pybullet.changeVisualShape(

@@ -45,6 +45,9 @@ def test_run_gives_the_documented_keys():
         ("run --robot mqtt:/lab:secret@127.0.0.1:1/r", 2, "'mqtt:***@127.0.0.1:1/r'"),
         ("run --robot lab:secret@127.0.0.1:1/r", 2, "'lab:***@127.0.0.1:1/r'"),
         ("run --robot bullet+mqtt?broker=lab:secret@127.0.0.1:1", 2, "takes a URL"),
+        ("run --robot roomba+tcp://127.0.0.1:1", 2, "nothing can stop a Roomba"),
+        ("flash ./no-such-port", 3, "no such port"),
+        ("flash COM3 --board mega", 2, "unknown board"),
         ("run --cell 0.1", 2, "from 0.25"),
         ("run --seed x", 2, "--seed"),
         ("parity --robots grid", 2, "two or more"),
@@ -84,15 +87,15 @@ def test_the_operator_confirms_between_a_real_robots_episodes():
         assert cli(*command, "--yes").stderr == ""
 
 
-@pytest.mark.parametrize("robot", ["bullet+serial", "bullet+mqtt"])
+@pytest.mark.parametrize("robot", ["bullet+serial", "bullet+mqtt", "bullet+roomba"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_is_left_behind(robot, ending):
     need_package("pybullet")
     with started("run", "--robot", robot, "--world", "square:n=20", "--log", "a.mcap") as process:
         wait_until(Path("a.mcap").exists)
-        (server,) = children_of(process.pid)
+        children = children_of(process.pid)
         process.send_signal(ending)
-        wait_until(lambda: not is_running(server))
+        wait_until(lambda: children and not any(map(is_running, children)))
         assert "Traceback" not in process.communicate()[1]
 
 

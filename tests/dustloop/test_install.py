@@ -52,4 +52,5 @@ def test_the_demo_runs_and_names_what_is_missing(way, repository, tmp_path):
     printed = run(sys.executable, "site/bin/dustloop", "demo", PYTHONPATH=site)
     assert printed.count("pip install pybullet") == 3
     assert "Left out bullet+mqtt" in printed
+    assert Path("site/dustloop/firmware/dustloop.hex").exists()
     assert Path("dustloop-demo.png").exists()

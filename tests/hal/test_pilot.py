@@ -5,8 +5,9 @@ import pytest
 
 import dustloop
 from dustloop import Action
-from dustloop.hal import Command
+from dustloop.hal import Command, Profile
 from dustloop.hal.pilot import Pilot
+from needs import need_robot
 from parts import IdealChassis
 
 PROFILE = IdealChassis.PROFILE
@@ -49,14 +50,13 @@ def test_each_action_ends_at_rest(letter):
     assert chassis.in_force == Command()
 
 
-def test_a_stall_is_a_fault_that_stops_the_motors():
+def test_a_fault_stops_the_motors():
     class Stuck(IdealChassis):
         def exchange(self, command):
             return super().exchange(command)._replace(left_counts=0, right_counts=0)
 
     result = dustloop.run("script:F", robot=(chassis := Stuck()), profile=PROFILE)
     assert (result.ended, chassis.in_force) == ("fault", Command())
-    assert "stall" in result.error
 
 
 def test_ctrl_c_in_mid_move_stops_the_motors():
@@ -88,6 +88,28 @@ def test_a_beacon_seen_away_from_home_is_a_warning_not_a_percept(caplog):
         def exchange(self, command):
             return super().exchange(command)._replace(home=True)
 
-    profile = dustloop.hal.Profile(has_gyro=False)
+    profile = Profile(has_gyro=False)
     assert dustloop.run("script:F", robot=Dazzled(), profile=profile).percepts == ["001", "000"]
     assert "odometry places it elsewhere" in caplog.text
+
+
+@pytest.mark.parametrize("robot", ["bullet", "bullet+avr", "bullet+roomba"])
+@pytest.mark.parametrize("fault", ["stall", "wheel drop", "cliff", "flat battery"])
+def test_faults_are_named(robot, fault):
+    need_robot(robot)
+    result = dustloop.run(
+        "script:FFF", robot=f"{robot}?fault={fault.replace(' ', '-')}&fault_at=1.5"
+    )
+    assert result.ended == "fault"
+    assert result.error.startswith(f"{fault}:")
+    assert result.steps <= 1
+
+
+def test_with_no_dirt_sensor_dirt_is_unknown_not_zero():
+    need_robot("bullet")
+    blind = Profile(has_dirt_sensor=False)
+    for robot in ("grid", "bullet"):
+        result = dustloop.run("script:FS", "square:dirt=1", robot, profile=blind, log=robot)
+        assert (result.score, result.dirt_removed, result.percepts[1]) == (None, None, "000")
+        assert result.truth.dirt_removed == 1
+        assert dustloop.score(robot) == result

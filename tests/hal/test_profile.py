@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from dustloop import InputError
 from dustloop.hal import Profile
-from dustloop.hal.profile import load_profile
+from dustloop.hal.profile import format_profile, read_settings
 from needs import CHECKOUT
 from shell import write
 
 
 def load(text):
-    return load_profile(Path(write("robot.toml", text)))
+    return Profile(**read_settings(Path(write("robot.toml", text))))
 
 
 def test_a_profile_as_windows_saves_it():
@@ -45,6 +45,11 @@ def test_errors_name_the_file_and_the_cause(text, message):
 def test_any_value_is_kept_or_refused(key, value):
     with suppress(InputError):
         assert isinstance(getattr(load(f"{key} = {value}"), key), int | float)
+
+
+def test_a_saved_profile_reads_back():
+    profile = Profile(wheel_radius_m=0.0361, gyro_bias_deg_s=-1e-05, has_gyro=False)
+    assert load(format_profile(profile)) == profile
 
 
 def test_the_manual_explains_every_setting():

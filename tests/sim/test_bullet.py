@@ -7,6 +7,7 @@ import pytest
 import dustloop
 from dustloop.hal import Command, Profile
 from dustloop.sim.bullet import open_bullet
+from dustloop.sim.bullet.options import BodyOptions
 from dustloop.sim.worlds.text import parse_world
 from needs import CHECKOUT, need_package, need_program
 from parts import Wanderer
@@ -59,7 +60,7 @@ def test_the_dirt_level_is_analogue_and_only_suction_lowers_it():
 
 
 def test_in_real_time_the_motors_stop_when_commands_do():
-    with open_bullet(parse_world("H...."), Profile(), realtime=True) as chassis:
+    with open_bullet(parse_world("H...."), Profile(), BodyOptions(realtime=True)) as chassis:
         chassis.exchange(Command(200, 200))
         time.sleep(1.5)
         assert chassis.exchange(Command()).timed_out

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import dustloop
 from dustloop import InputError
-from dustloop.hal import Profile
 from dustloop.names.worlds import resolve_world
 from needs import need_package, shared_maps
 from shell import cli, cli_json, write
@@ -30,13 +29,13 @@ PGM = b"P5\n# saved\n63 22\n255\n" + PIXELS.tobytes()
 
 def load(yaml=YAML, image=PGM, **options):
     Path("room.pgm").write_bytes(image)
-    return resolve_world(write("room.yaml", yaml), Profile(), **options).build(0)
+    return resolve_world(write("room.yaml", yaml), **options).build(0)
 
 
 def test_sample_maps_give_the_expected_pixels():
     expectations = json.loads((shared_maps() / "expected.json").read_text()).values()
     for expected in [entry for entry in expectations if entry["format"] == "ros"]:
-        pixels = resolve_world(shared_maps() / expected["file"], Profile()).pixels
+        pixels = resolve_world(shared_maps() / expected["file"]).pixels
         assert pixels["free"] == expected.get("free_if_205_unknown", expected["free"])
         for key in ("width", "height", "occupied"):
             assert pixels[key] == expected[key]

@@ -29,6 +29,10 @@ def need_package(name):
 def need_robot(robot):
     if robot.startswith("bullet"):
         need_package("pybullet")
+    if robot.startswith("bullet+avr"):
+        need_program("cc")
+        if not Path("/usr/include/simavr").is_dir():
+            _missing("libsimavr-dev")
 
 
 def shared_maps():

@@ -49,14 +49,25 @@ class IdealChassis(Chassis):
 
 
 @contextmanager
-def offered(chassis, where="serial"):
-    """Serve a chassis from a thread, and yield its address."""
+def _serving(serve, where):
     done = threading.Event()
     with listen(where) as link:
-        thread = threading.Thread(target=Device(chassis, link).serve, args=[done])
+        thread = threading.Thread(target=serve, args=[link, done])
         thread.start()
         try:
             yield link.name
         finally:
             done.set()
             thread.join()
+
+
+def offered(chassis, where="serial"):
+    """Serve a chassis from a thread, and yield its address."""
+    return _serving(lambda link, done: Device(chassis, link).serve(done), where)
+
+
+@contextmanager
+def plugged_in(emulator, scheme="serial", where="serial"):
+    """Run an emulator in a thread, where a test can look inside it, and yield its address."""
+    with emulator, _serving(emulator.serve, where) as address:
+        yield address.replace("serial", scheme, 1)

@@ -1,0 +1,1 @@
+"""Checking and measuring a robot that has just been built."""

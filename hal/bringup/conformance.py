@@ -1,0 +1,123 @@
+"""Whether a device keeps to docs/protocol.md, tried frame by frame."""
+
+import random
+import time
+from collections.abc import Iterator
+
+from dustloop.hal import protocol
+from dustloop.hal.bringup.findings import Finding, judge, needs_real_time
+from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, Command, Reading, wrap32
+from dustloop.hal.errors import RobotError
+from dustloop.hal.links.link import Link
+from dustloop.hal.profile import Profile
+from dustloop.hal.protocol import LEASE_S, PROTOCOL_VERSION, Refusal, decode, encode
+
+_ANSWER_S, _QUIET_S = 1.0, 0.2
+_SLOW_SPIN = Command(-40, 40)
+
+
+def check_protocol(link: Link, profile: Profile, *, may_move: bool) -> Iterator[Finding]:
+    probe = _Probe(link, profile)
+    try:
+        yield from _check_frames(probe)
+        yield from _check_timing(probe, may_move)
+        yield from _check_sessions(probe)
+    finally:
+        link.send(encode(protocol.STOP_ALL))
+
+
+def _check_frames(probe: "_Probe") -> Iterator[Finding]:
+    line = probe.fresh()
+    yield _rule("repeats", probe.ask(line) == probe.ask(line), "a repeat gets the same reading")
+    probe.read()
+    yield _rule("late frames", probe.is_ignored(line), "an older sequence number is dropped")
+    line = probe.fresh()
+    damaged = line[:-2] + (b"1\n" if line.endswith(b"0\n") else b"0\n")
+    is_dropped = probe.is_ignored(damaged) and probe.is_ignored(b"x" * 100 + line)
+    yield _rule("damage", is_dropped, "a wrong CRC, or a long line, is dropped")
+    longer = encode(protocol.DRIVE, probe.session, probe.sequence, 0, 0, 0, 7)
+    answer = probe.ask(longer.replace(b"\n", b"\r\n"))
+    yield _rule("tolerance", answer[0] == protocol.READING, "extra fields and CR LF are accepted")
+    answers = [probe.ask(probe.fresh(skip=30_000))[0] for _ in range(3)]
+    yield _rule("wrapping", answers == [protocol.READING] * 3, "sequence numbers wrap at 65536")
+
+
+def _check_timing(probe: "_Probe", may_move: bool) -> Iterator[Finding]:
+    before = probe.read()
+    time.sleep(2 * _QUIET_S)
+    if wrap32(probe.read().clock_ms - before.clock_ms) < _QUIET_S * 1000:
+        yield needs_real_time("lease")
+        return
+    if may_move:
+        line = probe.fresh(_SLOW_SPIN)
+        for _ in range(8):
+            probe.ask(line)
+            probe.link.send(encode(protocol.KEEP_ALIVE, probe.session))
+            time.sleep(COMMAND_TIMEOUT_MS / 4000)
+        yield _rule("renewal", probe.read().timed_out, "a repeat or a K keeps no motor running")
+    time.sleep(LEASE_S + _QUIET_S)
+    yield _rule("lease", probe.refusal() == Refusal.LAPSED, "a silent host's session lapses in 2 s")
+    probe.greet()
+
+
+def _check_sessions(probe: "_Probe") -> Iterator[Finding]:
+    kind, fields = probe.ask(probe.hello(probe.host + 1))
+    is_refused = kind == protocol.REFUSAL and fields[1] == Refusal.BUSY
+    yield _rule("one host", is_refused, "a second host is refused as busy")
+    probe.link.send(encode(protocol.STOP_ALL))
+    yield _rule("stop", probe.refusal() == Refusal.STOPPED, "an S from anyone ends the session")
+    stale = probe.fresh()
+    probe.greet()
+    is_refused = probe.ask(stale)[0] == protocol.REFUSAL
+    yield _rule("stale sessions", is_refused, "a command from an earlier session is refused")
+
+
+def _rule(check: str, is_kept: bool, rule: str) -> Finding:
+    return judge(check, is_kept, rule, f"the protocol says that {rule}")
+
+
+class _Probe:
+    """A host that can break the rules."""
+
+    def __init__(self, link: Link, profile: Profile) -> None:
+        self.link = link
+        self.host = random.SystemRandom().randrange(1, 2**30)
+        self.sequence = 0
+        self._profile = profile
+        self.greet()
+
+    def hello(self, host: int) -> bytes:
+        return encode(protocol.HELLO, host, PROTOCOL_VERSION, self._profile.counts_per_m)
+
+    def greet(self) -> None:
+        self.session = self._expect(protocol.WELCOME, self.hello(self.host))[2]
+
+    def fresh(self, command: Command = STOP, skip: int = 1) -> bytes:
+        self.sequence = (self.sequence + skip) % protocol.SEQUENCE_MODULUS
+        fields = protocol.command_to_fields(command)
+        return encode(protocol.DRIVE, self.session, self.sequence, *fields)
+
+    def read(self) -> Reading:
+        return protocol.reading_from_fields(self._expect(protocol.READING, self.fresh())[2:])
+
+    def refusal(self) -> int | None:
+        kind, fields = self.ask(self.fresh())
+        return fields[1] if kind == protocol.REFUSAL else None
+
+    def is_ignored(self, line: bytes) -> bool:
+        return not self.ask(line, _QUIET_S)[0]
+
+    def ask(self, line: bytes, timeout_s: float = _ANSWER_S) -> tuple[bytes, list[int]]:
+        """The answer's kind and fields, both empty if there is none."""
+        while self.link.receive(0.01):
+            pass  # Left over from an earlier question.
+        self.link.send(line)
+        return decode(self.link.receive(timeout_s)) or (b"", [])
+
+    def _expect(self, wanted: bytes, line: bytes) -> list[int]:
+        kind, fields = self.ask(line)
+        if kind != wanted:
+            raise RobotError(
+                f"{self.link.name} gave no {wanted.decode()} for {line.decode().strip()}."
+            )
+        return fields

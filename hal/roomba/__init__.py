@@ -1,0 +1,25 @@
+"""The iRobot Create 2 and Roomba 500 to 800, through their Open Interface."""
+
+from dustloop.hal.chassis import Chassis
+from dustloop.hal.links import port_name
+from dustloop.hal.profile import Profile
+
+ROOMBA = Profile(
+    body_radius_m=0.174,
+    wheel_radius_m=0.036,
+    wheel_base_m=0.235,
+    counts_per_turn=508.8,
+    min_speed_m_s=0.029,
+    dirt_threshold=40,
+    listen_s=0.2,
+    flat_battery_v=12.0,
+    has_gyro=False,
+    has_beacon=False,
+)
+
+
+def open_roomba(address: str, baud: int) -> Chassis:
+    from dustloop.hal.links.serial_link import SerialLink  # Imports pyserial.
+    from dustloop.hal.roomba.chassis import RoombaChassis
+
+    return RoombaChassis(SerialLink(port_name(address), baud), baud)

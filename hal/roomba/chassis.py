@@ -1,0 +1,181 @@
+"""A Roomba as a `Chassis`."""
+
+import math
+import threading
+import time
+from contextlib import ExitStack, suppress
+
+from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, Chassis, Command, Reading
+from dustloop.hal.errors import RobotError
+from dustloop.hal.links.serial_link import SerialLink
+from dustloop.hal.roomba import interface
+from dustloop.hal.roomba.guard import Guard
+from dustloop.hal.roomba.interface import MAIN_BRUSH, SIDE_BRUSH, VACUUM, Mode, Op, Packet
+from dustloop.hal.roomba.senses import PACKETS, Senses
+
+_WAKE_TRIES = 3
+_WAKE_PULSE_S = 1.0
+"""Three shorter pulses after a boot would change its baud rate."""
+_SILENCE_S = 0.5
+_GIVE_UP_S = 2.0
+_MODE_CHANGE_FRAMES = 40
+_STALE_FRAMES = 5
+"""An earlier program may have left its stream running."""
+_KEEP_AWAKE_EVERY_S = 60
+
+
+class RoombaChassis(Chassis):
+    """Drives in Safe mode, and never in Full. Owns the port.
+
+    A thread follows the sensor stream, so that a bump cuts the motors between commands too.
+    """
+
+    def __init__(self, port: SerialLink, baud: int) -> None:
+        self._port = port
+        self._senses = Senses()
+        self._news = threading.Condition()
+        self._fault: RobotError | None = None
+        self._is_driving = self._is_seeking = False
+        self._timeout_at_s = math.inf
+        with ExitStack() as stack:
+            stack.enter_context(port)
+            self._guard = stack.enter_context(Guard(port, baud))
+            reader = threading.Thread(target=self._follow_stream, name="dustloop-oi", daemon=True)
+            reader.start()
+            stack.callback(reader.join)
+            stack.callback(self._release)
+            with self._news:
+                self._wake(baud)
+            self._resources = stack.pop_all()
+
+    def exchange(self, command: Command) -> Reading:
+        with self._news:
+            if self._fault:
+                raise self._fault
+            timed_out = time.monotonic() > self._timeout_at_s
+            if timed_out:  # The guard has halted it, or is about to.
+                self._is_seeking = False
+            if command.dock:
+                self._seek_dock()
+            else:
+                self._drive(command)
+            reading = self._senses.report()._replace(timed_out=timed_out)
+            if command.dock and not (reading.docked and self._senses.is_charging):
+                return reading._replace(docked=False)
+            if command.dock:
+                self._is_seeking = False
+                self._expect_commands(False)
+            return reading
+
+    def stop(self) -> None:
+        with self._news, suppress(RobotError):
+            if self._is_driving or self._is_seeking:
+                self._port.send(interface.HALT)
+            self._is_seeking = False
+            self._expect_commands(False)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _wake(self, baud: int) -> None:
+        self._port.set_rts(False)
+        for _ in range(_WAKE_TRIES):
+            self._port.send(bytes([Op.START]))
+            time.sleep(interface.MODE_CHANGE_S)
+            self._port.send(bytes([Op.STREAM, len(PACKETS), *PACKETS]))
+            if self._await_frame(STOP, _SILENCE_S):
+                for _ in range(_STALE_FRAMES):
+                    self._send(STOP)
+                # Some 600s number their modes one too high, so learn what this one calls Passive.
+                self._mode_offset = self._senses.latest[Packet.MODE] - Mode.PASSIVE
+                return
+            self._pulse_wake_pin()
+        raise RobotError(
+            f"the Roomba on {self._port.name} sends no data at {baud} baud. Press Clean to wake "
+            "it, and check the cable. A 500 may need ?baud=57600."
+        )
+
+    def _drive(self, command: Command) -> None:
+        if self._is_seeking or (command != STOP and not self._is_driving):
+            self._enter_safe_mode()
+        self._expect_commands(command != STOP)
+        self._send(STOP if self._senses.is_bumped and command.is_forward else command)
+        if self._is_driving and not self._is_safe():
+            self._is_driving = False
+            if not self._senses.is_off_the_floor:
+                raise RobotError(
+                    "the Roomba left Safe mode by itself, and ignores commands. It does that on "
+                    "a charger, and when it restarts. Unplug it, or move it off the dock."
+                )
+
+    def _enter_safe_mode(self) -> None:
+        self._port.send(interface.HALT)
+        self._is_driving, self._is_seeking = True, False
+        for _ in range(_MODE_CHANGE_FRAMES):
+            self._send(STOP)
+            if self._is_safe():
+                return
+
+    def _seek_dock(self) -> None:
+        self._expect_commands(True)
+        if not self._is_seeking:
+            self._port.send(bytes([Op.SEEK_DOCK]))
+            self._is_driving, self._is_seeking = False, True
+        self._send(STOP)  # It is Passive now, so this changes nothing.
+
+    def _is_safe(self) -> bool:
+        return self._senses.latest[Packet.MODE] - self._mode_offset == Mode.SAFE
+
+    def _expect_commands(self, is_running: bool) -> None:
+        self._timeout_at_s = (
+            time.monotonic() + COMMAND_TIMEOUT_MS / 1000 if is_running else math.inf
+        )
+        self._guard.expect_commands(is_running)
+
+    def _send(self, command: Command) -> None:
+        if not self._await_frame(command, _GIVE_UP_S):
+            self._fault = RobotError(
+                f"the Roomba on {self._port.name} fell silent: it restarted, fell asleep or lost "
+                "its cable. Check that it has stopped."
+            )
+            raise self._fault
+
+    def _await_frame(self, command: Command, timeout_s: float) -> bool:
+        motors = SIDE_BRUSH | VACUUM | MAIN_BRUSH if command.suction else MAIN_BRUSH * command.brush
+        seen = self._senses.frames
+        self._port.send(bytes([Op.MOTORS, motors]) + interface.drive_direct(*command[:2]))
+        self._news.wait_for(lambda: self._fault or self._senses.frames > seen, timeout_s)
+        if self._fault:
+            raise self._fault
+        return self._senses.frames > seen
+
+    def _follow_stream(self) -> None:
+        stream = interface.StreamReader(PACKETS)
+        pulsed_at_s = time.monotonic()
+        try:
+            while not self._fault:
+                for frame in stream.feed(self._port.read(0.05)):
+                    with self._news:
+                        if self._senses.add(frame):
+                            self._port.send(interface.CUT_MOTORS)
+                        self._news.notify_all()
+                if time.monotonic() - pulsed_at_s > _KEEP_AWAKE_EVERY_S and not self._is_driving:
+                    threading.Thread(target=self._pulse_wake_pin, daemon=True).start()
+                    pulsed_at_s = time.monotonic()
+        except RobotError as fault:
+            with self._news:
+                self._fault = self._fault or fault
+                self._news.notify_all()
+
+    def _pulse_wake_pin(self) -> None:
+        """Passive mode sleeps after five minutes. iRobot's cable wires RTS to the pin BRC."""
+        self._port.set_rts(True)
+        time.sleep(_WAKE_PULSE_S)
+        self._port.set_rts(False)
+
+    def _release(self) -> None:
+        self.stop()
+        self._fault = RobotError(f"the link to {self._port.name} is closed.")
+        with suppress(RobotError):
+            time.sleep(interface.MODE_CHANGE_S)
+            self._port.send(interface.RELEASE)

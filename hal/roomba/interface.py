@@ -1,0 +1,104 @@
+"""The Open Interface's bytes: commands, sensor packets and the stream that carries them."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+FRAME_MS = 15
+MAX_SPEED_MM_S = 500
+STREAM_HEADER = 19
+
+
+class Op(IntEnum):
+    RESET = 7
+    START = 128
+    CONTROL = 130
+    SAFE = 131
+    FULL = 132
+    POWER = 133
+    DRIVE = 137
+    MOTORS = 138
+    SONG = 140
+    SENSORS = 142
+    SEEK_DOCK = 143
+    DRIVE_DIRECT = 145
+    DRIVE_PWM = 146
+    STREAM = 148
+    QUERY_LIST = 149
+    PAUSE_STREAM = 150
+    STOP = 173
+
+
+class Mode(IntEnum):
+    OFF = 0
+    PASSIVE = 1
+    SAFE = 2
+    FULL = 3
+
+
+class Packet(IntEnum):
+    BUMPS_AND_DROPS = 7
+    CLIFF_LEFT = 9
+    CLIFF_FRONT_LEFT = 10
+    CLIFF_FRONT_RIGHT = 11
+    CLIFF_RIGHT = 12
+    DIRT = 15
+    CHARGING_STATE = 21
+    VOLTAGE_MV = 22
+    CHARGE_MAH = 25
+    CAPACITY_MAH = 26
+    CHARGING_SOURCES = 34
+    MODE = 35
+    LEFT_COUNTS = 43
+    RIGHT_COUNTS = 44
+
+
+CLIFFS = (Packet.CLIFF_LEFT, Packet.CLIFF_FRONT_LEFT, Packet.CLIFF_FRONT_RIGHT, Packet.CLIFF_RIGHT)
+BUMP_BITS, WHEEL_DROP_BITS = 0b0011, 0b1100
+DOCK_BIT = 0b10
+SIDE_BRUSH, VACUUM, MAIN_BRUSH = 1, 2, 4
+_TWO_BYTES = {19, 20, 22, 23, *range(25, 32), 33, *range(39, 45), *range(46, 52), *range(54, 58)}
+
+CUT_MOTORS = bytes([Op.DRIVE, 0, 0, 0x80, 0, Op.MOTORS, 0])
+HALT = bytes([Op.SAFE]) + CUT_MOTORS
+"""Safe mode also ends a built-in behaviour, such as seeking the dock."""
+RELEASE = bytes([Op.PAUSE_STREAM, 0, Op.START])
+"""Passive mode, in which it charges and may sleep."""
+MODE_CHANGE_S = 0.025
+"""The specification asks for 20 ms between commands that change the mode."""
+
+
+def packet_size(packet: int) -> int:
+    return 2 if packet in _TWO_BYTES else 1
+
+
+def drive_direct(left_mm_s: int, right_mm_s: int) -> bytes:
+    """Speeds that are too high are scaled down together, which keeps the curve."""
+    scale = MAX_SPEED_MM_S / max(MAX_SPEED_MM_S, abs(left_mm_s), abs(right_mm_s))
+    return struct.pack(">Bhh", Op.DRIVE_DIRECT, round(right_mm_s * scale), round(left_mm_s * scale))
+
+
+class StreamReader:
+    """Finds the frames of a stream among the text and noise that a Roomba also sends."""
+
+    def __init__(self, packets: Sequence[int]) -> None:
+        self._packets = tuple(packets)
+        layout = "".join("BH" if packet_size(packet) == 2 else "BB" for packet in packets)
+        self._body = struct.Struct(f">{layout}")
+        self._opening = bytes([STREAM_HEADER, self._body.size])
+        self._buffer = b""
+
+    def feed(self, chunk: bytes) -> Iterator[dict[int, int]]:
+        """Each whole frame's values by packet, unsigned."""
+        self._buffer += chunk
+        length = self._body.size + 3
+        while (start := self._buffer.find(self._opening)) >= 0:
+            frame = self._buffer[start : start + length]
+            if len(frame) < length:
+                return
+            numbers = self._body.unpack_from(frame, 2)
+            is_valid = sum(frame) % 256 == 0 and numbers[::2] == self._packets
+            self._buffer = self._buffer[start + (length if is_valid else 1) :]
+            if is_valid:
+                yield dict(zip(self._packets, numbers[1::2], strict=True))
+        self._buffer = self._buffer[-1:]

@@ -1,0 +1,1 @@
+"""An Arduino with our firmware, in simavr."""

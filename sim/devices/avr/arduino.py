@@ -1,0 +1,93 @@
+"""The chip's pins, wired through DC motors to the PyBullet body."""
+
+import time
+
+from dustloop.hal import protocol
+from dustloop.hal.profile import Profile
+from dustloop.sim.bullet import refuse_dock
+from dustloop.sim.bullet.body import Body
+from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP, BodyOptions
+from dustloop.sim.devices.avr.chip import Chip
+from dustloop.sim.devices.avr.motor import DcMotor
+from dustloop.sim.devices.emulator import Emulator
+from dustloop.sim.truth import Truth
+from dustloop.sim.world import World
+
+_BOOTLOADER_S = 1.4
+_START_UP_MS = 150
+_MAX_ANSWER_MS = 40
+_BATTERY_DIVIDER = 4
+
+
+class Arduino(Emulator):
+    """Opening a real one's port starts its bootloader. A pty cannot tell, so a first byte does."""
+
+    tick_ms = 5
+
+    def __init__(self, world: World, profile: Profile, options: BodyOptions) -> None:
+        refuse_dock(options)
+        self.realtime = options.realtime
+        self.chip = Chip()
+        self._body = Body(world, profile, options, self.tick_ms)
+        self._motor = DcMotor(profile)
+        self.chip.pins.has_gyro = profile.has_gyro
+        self._booted_at_s: float | None = None
+        self._unfinished_line = self._last_line = self._last_answer = b""
+        self._sense()
+        self.chip.run(_START_UP_MS)
+
+    def receive(self, chunk: bytes) -> None:
+        if chunk and not self._is_in_bootloader():
+            self.chip.receive(chunk)
+
+    def tick(self) -> bytes:
+        body, pins = self._body, self.chip.pins
+        sent = self.chip.run(self.tick_ms)
+        left_rad_s, right_rad_s = body.wheel_rates_rad_s
+        left_gain, right_gain = body.motor_gains
+        left_rad_s, left_n_m = self._motor.pull(pins.duty[0] * left_gain, left_rad_s)
+        right_rad_s, right_n_m = self._motor.pull(pins.duty[1] * right_gain, right_rad_s)
+        body.pull_wheels((left_rad_s, right_rad_s), (left_n_m, right_n_m))
+        body.suction = bool(pins.suction)
+        body.tick()
+        self._sense()
+        return sent
+
+    def answer(self, chunk: bytes) -> bytes:
+        if not chunk or self._is_in_bootloader():
+            return b""
+        *lines, self._unfinished_line = (self._unfinished_line + chunk).split(b"\n")
+        return b"".join(map(self._answer_line, lines))
+
+    def truth(self) -> Truth:
+        return self._body.truth()
+
+    def close(self) -> None:
+        self._body.close()
+        self.chip.close()
+
+    def _answer_line(self, line: bytes) -> bytes:
+        """Keep-alives and repeats come by the wall clock. If run, they would make runs differ."""
+        if line.startswith(protocol.KEEP_ALIVE):
+            return b""
+        if line != self._last_line or not protocol.decode(self._last_answer):
+            self._last_line, self._last_answer = line, b""
+            self.chip.receive(line + b"\n")
+            for _ in range(_MAX_ANSWER_MS // self.tick_ms):
+                self._last_answer += self.tick()
+                if self._last_answer.endswith(b"\n"):
+                    break
+        return self._last_answer
+
+    def _is_in_bootloader(self) -> bool:
+        self._booted_at_s = self._booted_at_s or time.monotonic() + _BOOTLOADER_S
+        return time.monotonic() < self._booted_at_s
+
+    def _sense(self) -> None:
+        body, pins = self._body, self.chip.pins
+        pins.encoder_counts = body.encoder_counts
+        pins.gyro_counts = max(-0x8000, min(0x7FFF, body.gyro_counts))
+        pins.bumper, pins.beacon = body.bumper_pressed, body.sees_beacon
+        pins.cliff, pins.wheel_drop = body.fault == CLIFF, body.fault == WHEEL_DROP
+        pins.dirt_mv = body.dirt_level * 5000 // 1023
+        pins.battery_pin_mv = min(5000, body.battery_mv // _BATTERY_DIVIDER)

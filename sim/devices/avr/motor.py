@@ -1,0 +1,26 @@
+"""A geared DC motor behind an H-bridge that brakes between pulses."""
+
+import math
+
+from dustloop.hal.profile import Profile
+
+_FREE_SPEED_M_S = 0.7
+_STALL_ACCELERATION_M_S2 = 5.0
+"""Sizes the motor to the robot: 0.6 N m for the default profile."""
+_FRICTION_DUTY = 0.06
+
+
+class DcMotor:
+    """Torque is in proportion to the voltage that is left after back-EMF and friction."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._free_rad_s = _FREE_SPEED_M_S / profile.wheel_radius_m
+        self._stall_n_m = profile.mass_kg * _STALL_ACCELERATION_M_S2 * profile.wheel_radius_m
+
+    def pull(self, duty: float, rate_rad_s: float) -> tuple[float, float]:
+        """The rate that it would settle at, and the torque with which it pulls toward that."""
+        if abs(duty) <= _FRICTION_DUTY:
+            surplus = duty - rate_rad_s / self._free_rad_s
+            return 0.0, self._stall_n_m * abs(surplus - math.copysign(_FRICTION_DUTY, rate_rad_s))
+        settled_rad_s = (duty - math.copysign(_FRICTION_DUTY, duty)) * self._free_rad_s
+        return settled_rad_s, self._stall_n_m * abs(settled_rad_s - rate_rad_s) / self._free_rad_s

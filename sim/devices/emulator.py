@@ -1,0 +1,66 @@
+"""What the emulated devices share."""
+
+import threading
+from abc import abstractmethod
+
+from dustloop.hal.device import Device
+from dustloop.hal.links.link import Link, StreamLink
+from dustloop.hal.resource import Resource
+from dustloop.sim.realtime import Metronome
+from dustloop.sim.truth import Simulated, SimulatedChassis, Truth
+
+_POLL_S = 0.02
+
+
+class VirtualDevice(Simulated, Resource):
+    @abstractmethod
+    def serve(self, link: Link, until: threading.Event) -> None:
+        """Answer the link until the event is set."""
+
+
+class ServedChassis(VirtualDevice):
+    """What `dustloop serve` makes of a chassis. Owns it."""
+
+    def __init__(self, chassis: SimulatedChassis) -> None:
+        self._chassis = chassis
+
+    def serve(self, link: Link, until: threading.Event) -> None:
+        Device(self._chassis, link).serve(until)
+
+    def truth(self) -> Truth:
+        return self._chassis.truth()
+
+    def close(self) -> None:
+        self._chassis.close()
+
+
+class Emulator(VirtualDevice):
+    """A device with a UART and a clock of its own, which runs free or only when it is asked to."""
+
+    tick_ms: int
+    realtime: bool
+
+    @abstractmethod
+    def receive(self, chunk: bytes) -> None:
+        """Bytes arrive on the UART."""
+
+    @abstractmethod
+    def tick(self) -> bytes:
+        """Let one tick pass, and return what the UART has sent."""
+
+    @abstractmethod
+    def answer(self, chunk: bytes) -> bytes:
+        """In lockstep: receive, and let as much time pass as the host is waiting for."""
+
+    def serve(self, link: Link, until: threading.Event) -> None:
+        assert isinstance(link, StreamLink)
+        metronome = Metronome(self.tick_ms)
+        while not until.is_set():
+            if self.realtime:
+                metronome.wait()
+                self.receive(link.read(0))
+                reply = self.tick()
+            else:
+                reply = self.answer(link.read(_POLL_S))
+            if reply:
+                link.send(reply)

@@ -1,0 +1,1 @@
+"""A Roomba, as seen through its Open Interface."""

@@ -1,0 +1,82 @@
+"""A Roomba's wheels, brushes, battery and sensors, on the PyBullet body."""
+
+from dustloop.hal.cells import wall_distance_m
+from dustloop.hal.errors import InputError
+from dustloop.hal.profile import Profile
+from dustloop.hal.roomba import interface
+from dustloop.hal.roomba.interface import CLIFFS, FRAME_MS, MAX_SPEED_MM_S, Packet
+from dustloop.sim.bullet.body import Body
+from dustloop.sim.bullet.options import CLIFF, FLAT_BATTERY, WHEEL_DROP, BodyOptions
+from dustloop.sim.devices.roomba.dock import Dock
+from dustloop.sim.world import World
+
+_SPEED_STEP_MM_S = 28.5
+_CAPACITY_MAH, _CHARGE_MAH, _WRAPPED_EMPTY_MAH = 2696, 2400, 65529
+_FULL_CHARGING = 2
+_OVER_DIRT_LEVEL, _IMPACT_LEVEL, _FRAMES_PER_IMPACT = 500, 120, 4
+
+
+class _Encoder:
+    """Takes its sign from the command. A count of hysteresis hides a resting wheel's tremor."""
+
+    def __init__(self) -> None:
+        self.total = self._seen_counts = 0
+        self._sign = 1
+
+    def follow(self, wheel_counts: int, commanded: int) -> None:
+        if commanded:
+            self._sign = 1 if commanded > 0 else -1
+        seen_counts = max(wheel_counts - 1, min(wheel_counts, self._seen_counts))
+        self.total += self._sign * abs(seen_counts - self._seen_counts)
+        self._seen_counts = seen_counts
+
+
+class Machine:
+    """Has a real one's quirks: coarse speeds, encoders with no direction, and an ear for dirt."""
+
+    def __init__(self, world: World, profile: Profile, options: BodyOptions) -> None:
+        room_m = wall_distance_m(world.cell_m) - profile.body_radius_m - 0.01
+        if options.dock and profile.undock_m > room_m:
+            raise InputError(
+                f"the simulated dock lies within the home cell, so undock_m must be at most "
+                f"{room_m:.2f}. Lower it in the profile."
+            )
+        self.body = Body(world, profile, options, FRAME_MS)
+        self.dock = Dock(profile.undock_m) if options.dock else None
+        self.speeds_mm_s = (0, 0)
+        self.motors = 0
+        self._rad_per_mm = 0.001 / profile.wheel_radius_m
+        self._encoders = (_Encoder(), _Encoder())
+
+    @property
+    def is_docked(self) -> bool:
+        return self.dock is not None and self.dock.touches(self.body.truth().pose)
+
+    def tick(self) -> None:
+        body = self.body
+        limited = (max(-MAX_SPEED_MM_S, min(MAX_SPEED_MM_S, speed)) for speed in self.speeds_mm_s)
+        steps = [round(speed_mm_s / _SPEED_STEP_MM_S) for speed_mm_s in limited]
+        body.turn_wheels(*(step * _SPEED_STEP_MM_S * self._rad_per_mm for step in steps))
+        body.suction = bool(self.motors & interface.VACUUM)
+        body.tick()
+        for encoder, step, counts in zip(self._encoders, steps, body.encoder_counts, strict=True):
+            encoder.follow(counts, commanded=step)
+
+    def packets(self, *, may_charge: bool) -> dict[int, int]:
+        """Those that are left out read 0."""
+        body, is_docked = self.body, self.is_docked
+        is_stirred = self.motors & interface.MAIN_BRUSH and body.dirt_level >= _OVER_DIRT_LEVEL
+        is_impact = is_stirred and body.room.clock_ms // FRAME_MS % _FRAMES_PER_IMPACT == 0
+        return {
+            Packet.BUMPS_AND_DROPS: body.bumper_pressed * interface.BUMP_BITS
+            | (body.fault == WHEEL_DROP) * interface.WHEEL_DROP_BITS,
+            **dict.fromkeys(CLIFFS, body.fault == CLIFF),
+            Packet.DIRT: _IMPACT_LEVEL if is_impact else 0,
+            Packet.CHARGING_STATE: _FULL_CHARGING if is_docked and may_charge else 0,
+            Packet.VOLTAGE_MV: body.battery_mv,
+            Packet.CHARGE_MAH: _WRAPPED_EMPTY_MAH if body.fault == FLAT_BATTERY else _CHARGE_MAH,
+            Packet.CAPACITY_MAH: _CAPACITY_MAH,
+            Packet.CHARGING_SOURCES: is_docked * interface.DOCK_BIT,
+            Packet.LEFT_COUNTS: self._encoders[0].total,
+            Packet.RIGHT_COUNTS: self._encoders[1].total,
+        }

@@ -1,0 +1,142 @@
+"""The Open Interface's modes, commands and replies. Like a real one, it has no command timeout."""
+
+import struct
+from collections.abc import Iterable
+
+from dustloop.hal.profile import Profile
+from dustloop.hal.roomba import interface
+from dustloop.hal.roomba.interface import FRAME_MS, Mode, Op, Packet, packet_size
+from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP, BodyOptions
+from dustloop.sim.devices.emulator import Emulator
+from dustloop.sim.devices.roomba.commands import CommandReader
+from dustloop.sim.devices.roomba.machine import Machine
+from dustloop.sim.truth import Truth
+from dustloop.sim.world import World
+
+_BANNER = b"bl-start\r\nrelease-stm32-3.7.7\r\n"
+_CHARGING_TEXT = b"bat:   min 0  sec 1  mV %d  mA 1500\r\n"
+_ALL_PACKETS = range(7, 59)
+_GROUP_OF_ALL = 100
+_STRAIGHT = (-0x8000, 0x7FFF, 0)
+_CLEANING_OPS = (134, 135, 136)
+_MODES_BY_OP: dict[int, Mode] = {
+    **dict.fromkeys((Op.RESET, Op.STOP), Mode.OFF),
+    **dict.fromkeys((Op.START, Op.POWER, Op.SEEK_DOCK, *_CLEANING_OPS), Mode.PASSIVE),
+    **dict.fromkeys((Op.CONTROL, Op.SAFE), Mode.SAFE),
+    Op.FULL: Mode.FULL,
+}
+
+
+class Roomba(Emulator):
+    """In lockstep, a frame's time passes for each Drive Direct. Cleaning cycles do not move it."""
+
+    tick_ms = FRAME_MS
+
+    def __init__(self, world: World, profile: Profile, options: BodyOptions) -> None:
+        self.realtime = options.realtime
+        self.machine = Machine(world, profile, options)
+        self.mode = Mode.OFF
+        self._half_base_mm = profile.wheel_base_m * 500
+        self._reader = CommandReader()
+        self._streamed = b""
+        self._is_streaming = self._is_seeking = False
+        self._outbox = b""
+
+    def receive(self, chunk: bytes) -> None:
+        for opcode, data in self._reader.feed(chunk):
+            self._obey(opcode, data)
+
+    def answer(self, chunk: bytes) -> bytes:
+        reply = b""
+        for opcode, data in self._reader.feed(chunk):
+            self._obey(opcode, data)
+            reply += self.tick() if opcode == Op.DRIVE_DIRECT else self._empty_outbox()
+        return reply
+
+    def tick(self) -> bytes:
+        machine, body = self.machine, self.machine.body
+        if self._is_seeking and machine.dock:
+            self._is_seeking = not machine.is_docked
+            machine.speeds_mm_s = (
+                machine.dock.steer(body.truth().pose) if self._is_seeking else (0, 0)
+            )
+        is_unsafe = body.fault == WHEEL_DROP or (
+            body.fault == CLIFF and sum(machine.speeds_mm_s) > 0
+        )
+        if self.mode is Mode.SAFE and is_unsafe:
+            self._enter(Mode.PASSIVE)
+        machine.tick()
+        values = self.packets()
+        if values[Packet.CHARGING_STATE] and body.room.clock_ms % 1000 < FRAME_MS:
+            self._outbox += _CHARGING_TEXT % body.battery_mv
+        if self._is_streaming:
+            content = b"".join(bytes([each]) + _pack([each], values) for each in self._streamed)
+            frame = bytes([interface.STREAM_HEADER, len(content) % 256]) + content
+            self._outbox += frame + bytes([-sum(frame) % 256])
+        return self._empty_outbox()
+
+    def packets(self) -> dict[int, int]:
+        return self.machine.packets(may_charge=self.mode < Mode.SAFE) | {Packet.MODE: self.mode}
+
+    def truth(self) -> Truth:
+        return self.machine.body.truth()
+
+    def close(self) -> None:
+        self.machine.body.close()
+
+    def _obey(self, opcode: int, data: bytes) -> None:
+        if self.mode is Mode.OFF and opcode not in (Op.START, Op.RESET):
+            return
+        if opcode in _MODES_BY_OP:
+            was_seeking = self._is_seeking
+            self._enter(_MODES_BY_OP[opcode])
+            # A second Seek Dock pauses the first, and Start leaves it running.
+            self._is_seeking = opcode == (Op.START if was_seeking else Op.SEEK_DOCK)
+            self._outbox += _BANNER if opcode == Op.RESET else b""
+        elif opcode in (Op.SENSORS, Op.QUERY_LIST):
+            self._outbox += _pack(data if opcode == Op.SENSORS else data[1:], self.packets())
+        elif opcode == Op.STREAM:
+            self._streamed, self._is_streaming = data[1:], bool(data[0])
+        elif opcode == Op.PAUSE_STREAM:
+            self._is_streaming = bool(data[0] and self._streamed)
+        elif self.mode >= Mode.SAFE:
+            self._actuate(opcode, data)
+
+    def _enter(self, mode: Mode) -> None:
+        if min(mode, self.mode) < Mode.SAFE:
+            self.machine.speeds_mm_s, self.machine.motors = (0, 0), 0
+        self.mode = mode
+        self._is_streaming &= mode is not Mode.OFF
+
+    def _actuate(self, opcode: int, data: bytes) -> None:
+        if opcode == Op.MOTORS:
+            self.machine.motors = data[0]
+        elif opcode == Op.DRIVE:
+            self.machine.speeds_mm_s = self._along_arc(*struct.unpack(">hh", data))
+        elif opcode in (Op.DRIVE_DIRECT, Op.DRIVE_PWM):
+            right, left = struct.unpack(">hh", data)
+            mm_s_per_unit = 1 if opcode == Op.DRIVE_DIRECT else 2
+            self.machine.speeds_mm_s = (left * mm_s_per_unit, right * mm_s_per_unit)
+
+    def _along_arc(self, speed_mm_s: int, radius_mm: int) -> tuple[int, int]:
+        if abs(radius_mm) == 1:
+            return -speed_mm_s * radius_mm, speed_mm_s * radius_mm
+        rim_mm_s = (
+            0 if radius_mm in _STRAIGHT else round(speed_mm_s * self._half_base_mm / radius_mm)
+        )
+        return speed_mm_s - rim_mm_s, speed_mm_s + rim_mm_s
+
+    def _empty_outbox(self) -> bytes:
+        sent, self._outbox = self._outbox, b""
+        return sent
+
+
+def _pack(packets: Iterable[int], values: dict[int, int]) -> bytes:
+    packed = b""
+    for packet in packets:
+        if packet == _GROUP_OF_ALL:
+            packed += _pack(_ALL_PACKETS, values)
+        elif packet in _ALL_PACKETS:
+            size = packet_size(packet)
+            packed += (values.get(packet, 0) % 256**size).to_bytes(size, "big")
+    return packed
