@@ -14,10 +14,9 @@
 #define COUNTS_PER_DEG_S 131
 #define POWER_UP_MS 100
 #define SAMPLE_MS 5
+#define SAMPLES_PER_SET_UP 50
 #define BUS_HZ 400000
 #define MAX_POLLS 250 /* About four bytes' time. */
-
-static bool is_fitted;
 
 static bool act(uint8_t control, uint8_t expected_status) {
     TWCR = 1 << TWINT | 1 << TWEN | control;
@@ -37,10 +36,22 @@ static bool select_register(uint8_t number) {
            put(number, TW_MT_DATA_ACK);
 }
 
+/* A reset in mid-byte leaves the gyro holding SDA low, until it has been clocked to the end. */
+static void clear_bus(void) {
+    TWCR = 0;
+    for (uint8_t pulses = 9; pulses && IS_LOW(PIN_SDA); pulses--) {
+        SET(PIN_SCL, false);
+        MAKE_OUTPUT(PIN_SCL);
+        _delay_us(5);
+        PULL_UP(PIN_SCL);
+        _delay_us(5);
+    }
+}
+
 static bool release_bus(bool went_well) {
     TWCR = 1 << TWINT | 1 << TWEN | 1 << TWSTO;
     for (uint8_t polls = MAX_POLLS; polls && TWCR & 1 << TWSTO; polls--) {}
-    if (!went_well) TWCR = 0;
+    if (!went_well) clear_bus();
     return went_well;
 }
 
@@ -59,22 +70,30 @@ static bool read_rate(int16_t *rate) {
     return true;
 }
 
+static void set_up(void) {
+    write_register(REGISTER_POWER, AWAKE_ON_GYRO_CLOCK);
+    write_register(REGISTER_FILTER, FILTER_42_HZ);
+}
+
 void gyro_start(void) {
     PULL_UP(PIN_SDA);
     PULL_UP(PIN_SCL);
     TWBR = (F_CPU / BUS_HZ - 16) / 2;
     _delay_ms(POWER_UP_MS);
-    is_fitted = write_register(REGISTER_POWER, AWAKE_ON_GYRO_CLOCK) &&
-                write_register(REGISTER_FILTER, FILTER_42_HZ);
+    set_up();
 }
 
 void gyro_each_ms(uint32_t *angle_mdeg) {
-    static uint8_t wait_ms;
+    static uint8_t wait_ms, samples;
     static int32_t remainder;
-    if (!is_fitted || wait_ms--) return;
+    if (wait_ms--) return;
     wait_ms = SAMPLE_MS - 1;
-    int16_t rate;
-    if (!release_bus(read_rate(&rate))) return;
+    int16_t rate = 0;
+    release_bus(read_rate(&rate));
+    if (++samples == SAMPLES_PER_SET_UP) { /* After a dip in its supply it is asleep again. */
+        samples = 0;
+        set_up();
+    }
     remainder += (int32_t)rate * SAMPLE_MS;
     *angle_mdeg += (uint32_t)(remainder / COUNTS_PER_DEG_S);
     remainder %= COUNTS_PER_DEG_S;

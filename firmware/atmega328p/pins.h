@@ -34,10 +34,11 @@
 #define IS_LOW(...)      IS_LOW_(__VA_ARGS__)
 #define SET(...)         SET_(__VA_ARGS__)
 #define MAKE_OUTPUT(...) MAKE_OUTPUT_(__VA_ARGS__)
-#define PULL_UP(...)     SET_(__VA_ARGS__, 1)
+#define PULL_UP(...)     PULL_UP_(__VA_ARGS__)
 #define MASK_(port, bit)        (1 << (bit))
 #define IS_LOW_(port, bit)      (!(PIN##port & 1 << (bit)))
 #define SET_(port, bit, high)   ((high) ? (PORT##port |= 1 << (bit)) : (PORT##port &= ~(1 << (bit))))
+#define PULL_UP_(port, bit)     (DDR##port &= ~(1 << (bit)), PORT##port |= 1 << (bit))
 #define MAKE_OUTPUT_(port, bit) (DDR##port |= 1 << (bit))
 
 #endif
