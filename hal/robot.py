@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from dustloop.hal.cells import Cell
 from dustloop.hal.resource import Resource
 
 
@@ -33,6 +34,17 @@ class Percept:
 
     def __str__(self) -> str:
         return f"{self.bump:d}{self.dirt:d}{self.home:d}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FullPercept(Percept):
+    """What an agent senses in an `observable` world. Cells are counted from its home."""
+
+    cell: Cell
+    direction: int
+    """Left turns from east, from 0 to 3."""
+    floor: frozenset[Cell]
+    dirty_cells: frozenset[Cell]
 
 
 PERCEPTS = tuple(Percept(bool(bits & 4), bool(bits & 2), bool(bits & 1)) for bits in range(8))

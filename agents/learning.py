@@ -1,0 +1,90 @@
+"""An agent that gets to know a home, over many visits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dustloop.agents.deadline import Deadline
+from dustloop.agents.designs import GoalBased, Learning
+from dustloop.agents.frontier import next_unexplored
+from dustloop.agents.goals import go_home
+from dustloop.agents.mapping import HOME, Map, after
+from dustloop.agents.tour import Tour
+from dustloop.hal.cells import Cell, neighbours
+from dustloop.hal.errors import InputError
+from dustloop.hal.robot import Action, Percept
+
+_WORTH_A_VISIT = 0.02
+"""A piece pays 100 steps, and a cell costs about two."""
+_BLOCKED = "blocked"
+
+
+class LearningVacuum(Learning):
+    """Explores what is new, and tours what it knows, past the cells that never get dirty.
+
+    `memory` maps `"x,y"` to `"blocked"`, or to how often that cell was seen and how often dirty.
+    """
+
+    def __init__(self, memory: dict[str, Any], step_limit: int) -> None:
+        self._cells: dict[str, Any] = memory.setdefault("cells", {})
+        sightings, blocked = _recall(self._cells)
+        self._map = Map(sightings)
+        self._map.blocked |= blocked
+        self._noted: set[Cell] = set()
+        self._deadline = Deadline(step_limit)
+        self._tour = Tour(
+            self._map, {c for c in sightings if _chance(c, sightings) >= _WORTH_A_VISIT}
+        )
+        performer = GoalBased(self._map, Map.update, [self._clean, go_home], Map.is_surprised)
+        super().__init__(performer, self._note)
+
+    def _clean(self, map_: Map) -> list[Action]:
+        if map_.should_suck and self._deadline.allows_a_step_in_place(map_):
+            return [Action.SUCK]
+        if plan := self._tour.next_leg() or next_unexplored(map_):
+            stance = (map_.cell, map_.direction)
+            for action in plan[:-1]:
+                stance = after(stance, action)
+            if self._deadline.allows(map_, len(plan) - 1, stance, after(stance, plan[-1])[0]):
+                return plan
+        return []
+
+    def _note(self, percept: Percept, _: Action) -> None:
+        map_ = self._map
+        if percept.bump:
+            # What stands on known floor may be gone next time, so that cell is explored anew.
+            ahead = map_.beside(0)
+            if ahead in map_.in_the_way:
+                self._cells.pop(_key(ahead), None)
+            else:
+                self._cells[_key(ahead)] = _BLOCKED
+        elif map_.cell not in self._noted:
+            self._noted.add(map_.cell)
+            seen, dirty = self._cells.get(_key(map_.cell), (0, 0))
+            self._cells[_key(map_.cell)] = [seen + 1, dirty + bool(percept.dirt)]
+
+
+def _key(cell: Cell) -> str:
+    return f"{cell[0]},{cell[1]}"
+
+
+def _recall(cells: Mapping[str, Any]) -> tuple[dict[Cell, tuple[int, int]], set[Cell]]:
+    sightings, blocked = {}, set()
+    try:
+        for key, entry in cells.items():
+            x, y = map(int, key.split(","))
+            if entry == _BLOCKED:
+                blocked.add((x, y))
+            else:
+                seen, dirty = map(int, entry)
+                sightings[x, y] = (max(0, seen), dirty)
+    except (ValueError, TypeError, AttributeError):
+        raise InputError("this memory is not learning's. Give it a new one.") from None
+    return sightings, blocked - {HOME}
+
+
+def _chance(cell: Cell, sightings: Mapping[Cell, tuple[int, int]]) -> float:
+    """Of dirt. While a cell's own record is short, its neighbours' records stand in."""
+    around = [sightings[near] for near in neighbours(cell) if near in sightings]
+    nearby = (sum(dirty for _, dirty in around) + 0.5) / (sum(seen for seen, _ in around) + 2)
+    seen, dirty = sightings[cell]
+    return (dirty + 8 * nearby) / (seen + 8)
