@@ -24,7 +24,7 @@ def piloted(seed: int) -> float:
 
 def bare(seed: int) -> float:
     ticks = 20_000
-    with Body(resolve_world(WORLD).build(seed), Profile(), PERFECT) as body:
+    with Body.alone(resolve_world(WORLD).build(seed), Profile(), PERFECT) as body:
         body.turn_wheels(-3.0, 3.0)
         client = body.room.client
         started_s = time.perf_counter()

@@ -11,7 +11,8 @@ from wanderer import Wanderer
 from dustloop.evaluation.parity import Course, first_divergence
 from dustloop.names.agents import AgentLike, resolve_agent
 from dustloop.names.robots import resolve_robot
-from dustloop.trial import Stage, Trial
+from dustloop.stage import Stage
+from dustloop.trial import Seat, Trial
 
 FURNISHED = "square:n=10,dirt=0.25,furniture=0.15"
 
@@ -20,10 +21,10 @@ def compare(
     robot: str, cell_m: float, agent: AgentLike, world: str, steps: int | None, seed: int
 ) -> tuple[bool, float]:
     """Whether all steps agree, and the body's furthest distance from the grid's pose."""
-    trial = Trial(resolve_agent(agent), Stage.resolve([], world, cell_m=cell_m), steps)
+    trial = Trial([resolve_agent(agent)], Stage.resolve([], world, cell_m=cell_m), steps)
     grid, body = Course(), Course()
-    trial.play(resolve_robot("grid"), seed, observers=[grid])
-    result = trial.play(resolve_robot(robot), seed, observers=[body])
+    trial.play(resolve_robot("grid"), seed, [Seat(observers=[grid])])
+    (result,) = trial.play(resolve_robot(robot), seed, [Seat(observers=[body])])
     divergence = first_divergence(grid, body, cell_m)
     if divergence or result.cut_short:
         print(f"seed {seed}: {divergence or result.error}")

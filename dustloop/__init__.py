@@ -4,20 +4,25 @@ The names below are public, with those that `dustloop.hal` and `dustloop.agents`
 """
 
 from dustloop._version import __version__
-from dustloop.api import run, score
+from dustloop.api import run, run_together, score
 from dustloop.evaluation.measures import Result
+from dustloop.gym import register_on_import as _register_on_import
 from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
-from dustloop.hal.robot import Action, Percept
+from dustloop.hal.robot import Action, FullPercept, Percept
 
 __all__ = [
     "Action",
     "AgentError",
     "DustloopError",
+    "FullPercept",
     "InputError",
     "Percept",
     "Result",
     "RobotError",
     "__version__",
     "run",
+    "run_together",
     "score",
 ]
+
+_register_on_import()

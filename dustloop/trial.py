@@ -1,91 +1,51 @@
-"""An agent, a world and a profile, put together and played on a robot."""
+"""Agents and a stage, put together and played on a robot."""
 
-import itertools
 import logging
-import os
-import platform
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dustloop._version import __version__
-from dustloop.evaluation.episode import Episode, default_step_limit, describe_fault
+from dustloop import run_logs
+from dustloop.evaluation.episode import Episode, default_step_limit
 from dustloop.evaluation.measures import Result, Tally
-from dustloop.evaluation.records import Observer
-from dustloop.hal.cells import DEFAULT_CELL_M, check_cell_size
+from dustloop.evaluation.player import Player, describe_fault
+from dustloop.evaluation.records import Observer, Terms
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
 from dustloop.hal.passwords import redact
-from dustloop.hal.profile import Profile
-from dustloop.hal.protocol import PROTOCOL_VERSION
 from dustloop.hal.robot import Robot
 from dustloop.names.agents import AgentSpec
-from dustloop.names.profiles import resolve_profile
 from dustloop.names.robots import RobotSpec
-from dustloop.names.worlds import DEFAULT_WORLD, WorldSpec, resolve_world
+from dustloop.sim.dirt import regrowth
+from dustloop.sim.observable import with_full_view
+from dustloop.sim.seeds import stream
 from dustloop.sim.truth import Simulated
+from dustloop.sim.unreliable import Unreliable
 from dustloop.sim.world import World
-
-PathLike = str | os.PathLike[str]
-
-FIELD_LOG_FOLDER = Path("dustloop-logs")
+from dustloop.stage import Stage
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """Where robots run. Only real ones can do without a world."""
+class Seat(NamedTuple):
+    """What one agent brings to an episode, and takes away."""
 
-    world: WorldSpec | None
-    profile_settings: Mapping[str, Any]
-    """What the user gave. Each robot has its own defaults for the rest."""
-    cell_m: float
+    log: Path | None = None
+    memory: dict[str, Any] | None = None
+    observers: Sequence[Observer] = ()
 
-    @classmethod
-    def resolve(
-        cls,
-        robots: Sequence[RobotSpec],
-        world: PathLike | World | None,
-        *,
-        dirt: float | None = None,
-        cell_m: float | None = None,
-        home_m: tuple[float, float] | None = None,
-        profile: Profile | PathLike | None = None,
-    ) -> "Stage":
-        settings = resolve_profile(profile)
-        if world is None and any(robot.is_simulated for robot in robots):
-            world = DEFAULT_WORLD
-        if world is not None:
-            bodies = [robot.default_profile for robot in robots] or [Profile()]
-            radius_m = max(replace(body, **settings).body_radius_m for body in bodies)
-            spec = resolve_world(world, radius_m, dirt, cell_m, home_m)
-            return cls(spec, settings, spec.cell_m)
-        if dirt is not None or home_m is not None:
-            raise InputError("--dirt and --home change a world. Name one with --world.")
-        return cls(None, settings, DEFAULT_CELL_M if cell_m is None else check_cell_size(cell_m))
 
-    def profile_of(self, robot: RobotSpec) -> Profile:
-        return replace(robot.default_profile, **self.profile_settings)
-
-    def open_chassis(self, robot: RobotSpec, seed: int = 0) -> Chassis:
-        """For tools that work below the pilot."""
-        world = self.world.build(seed) if self.world else None
-        driver = robot.open(world, self.profile_of(robot), self.cell_m)
-        if not isinstance(driver, Chassis):
-            driver.close()
-            raise InputError(
-                f"{robot.label} has no wheels to drive. Name a chassis, such as bullet."
-            )
-        return driver
+class Session(NamedTuple):
+    episode: Episode
+    tallies: list[Tally]
 
 
 @dataclass(frozen=True)
 class Trial:
-    agent: AgentSpec
+    agents: Sequence[AgentSpec]
+    """Each gets a robot of its own."""
     stage: Stage
     step_limit: int | None = None
 
@@ -97,63 +57,128 @@ class Trial:
         self,
         robot: RobotSpec,
         seed: int,
+        seats: Sequence[Seat] = (),
         *,
-        log: Path | None = None,
+        visit: int = 0,
         trace: bool = True,
-        memory: dict[str, Any] | None = None,
-        observers: Sequence[Observer] = (),
-    ) -> Result:
-        """Run one episode. A fault or a signal in mid-run is in the result, not raised."""
-        world = self.stage.world.build(seed) if self.stage.world else None
+    ) -> list[Result]:
+        """Run one episode. A fault or a signal in mid-run is in the results, not raised."""
+        with self.open(robot, seed, seats, visit=visit, trace=trace) as session:
+            session.episode.play()
+        return [tally.result() for tally in session.tallies]
+
+    @contextmanager
+    def open(
+        self, robot: RobotSpec, seed: int, seats: Sequence[Seat], *, visit: int, trace: bool
+    ) -> Iterator[Session]:
+        """An episode that is ready to begin. Leaving closes its robots and logs."""
+        stage, world = self.stage, self._world(seed, visit)
         step_limit = self.step_limit
         if step_limit is None:
             step_limit = default_step_limit(len(world.floor) if world else 0)
-        agent = self.agent.build(seed, step_limit, world, {} if memory is None else memory)
-        if log is None and not robot.is_simulated:
-            log = _new_field_log()
-
-        profile = self.stage.profile_of(robot)
-        tally = Tally(trace=trace)
-        observers = [tally, *observers]
+        profile = stage.profile_of(robot)
+        terms = Terms(profile.has_dirt_sensor, stage.variant.think)
         with ExitStack() as stack:
-            if log:
-                from dustloop.evaluation.log_writer import LogWriter  # mcap is slow to import.
+            # All that can fail by the user's input comes before any robot is opened.
+            agents, tallies, audiences = [], [], []
+            for index, spec in enumerate(self.agents):
+                log, memory, observers = seats[index] if seats else Seat()
+                view = world.seen_from(world.homes[index]) if world else None
+                rng = stream(seed, _purpose("agent", index, visit))
+                agents.append(spec.build(rng, step_limit, view, {} if memory is None else memory))
+                log = log or (None if robot.is_simulated else run_logs.new_field_log())
+                tallies.append(tally := Tally(trace=trace, log=log))
+                audiences.append([tally, *observers])
+                if log:
+                    run = self._describe(spec, robot, view, seed, visit, step_limit)
+                    writer = run_logs.open_writer(log, run, durable=not robot.is_simulated)
+                    audiences[-1].insert(0, stack.enter_context(writer))
 
-                run = self._describe(robot, world, seed, step_limit)
-                writer = stack.enter_context(LogWriter(log, run, durable=not robot.is_simulated))
-                observers.insert(0, writer)
-            driver = robot.open(world, profile, self.stage.cell_m)
-            if driver is not robot.source:  # Whoever opened a robot closes it.
-                stack.callback(_close, driver)
-            truth = driver.truth if isinstance(driver, Simulated) else lambda: None
-            piloted = self._pilot(driver, robot)
-            Episode(
-                agent, piloted, truth, step_limit, observers, senses_dirt=profile.has_dirt_sensor
-            ).play()
-        return tally.result(log)
+            drivers = robot.open_team(world, profile, stage.cell_m)
+            for driver in drivers:
+                if driver is not robot.source:  # Whoever opened a robot closes it.
+                    stack.callback(_close, driver)
+            players = []
+            for index, (agent, driver) in enumerate(zip(agents, drivers, strict=True)):
+                if stage.variant.observable and world:
+                    agent = with_full_view(agent, _simulation(driver), world, world.homes[index])
+                piloted = self._pilot(driver, robot, seed, _purpose("noise", index, visit))
+                truth = driver.truth if isinstance(driver, Simulated) else lambda: None
+                players.append(Player(agent, piloted, truth, terms, audiences[index]))
+            change_world = self._regrowth(world, drivers[0], seed, visit)
+            yield Session(Episode(players, step_limit, change_world), tallies)
 
-    def _pilot(self, driver: Robot | Chassis, robot: RobotSpec) -> Robot:
-        if isinstance(driver, Robot):
-            return driver
-        from dustloop.hal.pilot import Pilot  # NumPy is slow to import.
+    def _world(self, seed: int, visit: int) -> World | None:
+        if self.stage.world is None:
+            if len(self.agents) > 1:
+                raise InputError("several robots can share a world on grid and bullet only.")
+            return None
+        world = self.stage.world.build(seed, visit).with_homes(len(self.agents))
+        if len(world.homes) > len(self.agents):
+            raise InputError(
+                f"{self.stage.world.label} has {len(world.homes)} homes. "
+                "Keep one H, or give an --agent for each."
+            )
+        return world
 
-        return Pilot(driver, self.stage.profile_of(robot), self.stage.cell_m, aligned=robot.aligned)
+    def _pilot(self, driver: Robot | Chassis, spec: RobotSpec, seed: int, purpose: str) -> Robot:
+        stage, variant = self.stage, self.stage.variant
+        if isinstance(driver, Chassis):
+            from dustloop.hal.pilot import Pilot  # NumPy is slow to import.
+
+            driver = Pilot(
+                driver,
+                stage.profile_of(spec),
+                stage.cell_m,
+                aligned=spec.aligned,
+                has_company=len(self.agents) > 1,
+            )
+        is_unreliable = variant.slip or variant.err
+        return Unreliable(driver, variant, stream(seed, purpose)) if is_unreliable else driver
+
+    def _regrowth(
+        self, world: World | None, driver: Robot | Chassis, seed: int, visit: int
+    ) -> Callable[[], None] | None:
+        spec = self.stage.world
+        if not (spec and world and spec.variant.regrow):
+            return None
+        simulation, rng = _simulation(driver), stream(seed, _purpose("regrowth", 0, visit))
+        rounds = regrowth(world, spec.variant.regrow, rng, spec.dirt_weights(world, seed))
+        return lambda: simulation.drop_dirt(next(rounds))
 
     def _describe(
-        self, robot: RobotSpec, world: World | None, seed: int, step_limit: int
+        self,
+        agent: AgentSpec,
+        robot: RobotSpec,
+        world: World | None,
+        seed: int,
+        visit: int,
+        step_limit: int,
     ) -> dict[str, Any]:
         return {
-            "agent": self.agent.label,
-            "agent_was_given": self.agent.asks_for,
+            "agent": agent.label,
+            "agent_was_given": agent.asks_for,
+            "team": [each.label for each in self.agents],
             "robot": robot.label,
             "world": self.stage.world.label if self.stage.world else None,
             "world_rows": world.rows if world else None,
             "cell_m": self.stage.cell_m,
             "seed": seed,
+            "visit": visit,
             "step_limit": step_limit,
             "profile": asdict(self.stage.profile_of(robot)),
-            "versions": _versions(),
         }
+
+
+def _purpose(name: str, robot_index: int, visit: int) -> str:
+    """The name of a random stream. A lone robot's first visit has the plain one."""
+    return f"{name}/{robot_index}/{visit}" if robot_index or visit else name
+
+
+def _simulation(driver: Robot | Chassis) -> Simulated:
+    if not isinstance(driver, Simulated):
+        raise InputError("regrow and observable need a simulated robot. Leave them out.")
+    return driver
 
 
 def _close(driver: Robot | Chassis) -> None:
@@ -162,23 +187,3 @@ def _close(driver: Robot | Chassis) -> None:
         driver.close()
     except Exception as error:
         _log.error("check that the robot has stopped: %s", redact(describe_fault(error)))
-
-
-def _new_field_log() -> Path:
-    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    names = (f"{stamp}-{os.getpid()}-{number}.mcap" for number in itertools.count(1))
-    return next(path for name in names if not os.path.lexists(path := FIELD_LOG_FOLDER / name))
-
-
-def _versions() -> dict[str, object]:
-    from importlib.metadata import PackageNotFoundError, version  # Slow to import.
-
-    versions: dict[str, object] = {
-        "dustloop": __version__,
-        "protocol": PROTOCOL_VERSION,
-        "python": platform.python_version(),
-    }
-    for package in ("numpy", "paho-mqtt", "pybullet", "pyserial"):
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    return versions

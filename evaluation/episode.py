@@ -1,18 +1,11 @@
 """The one episode loop."""
 
-import reprlib
 import time
-import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from dustloop.evaluation.interrupts import Interrupts
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Start, Step
-from dustloop.hal.errors import RobotError
-from dustloop.hal.passwords import redact
-from dustloop.hal.robot import Action, Agent, Percept, Report, Robot, build
-from dustloop.sim.truth import Truth
-
-_SHUT_OFF = Action.SHUT_OFF
+from dustloop.evaluation.player import Player
 
 
 def default_step_limit(free_cells: int) -> int:
@@ -20,123 +13,84 @@ def default_step_limit(free_cells: int) -> int:
 
 
 class Episode:
-    """One agent on one robot, from reset to the end. The caller closes the robot."""
+    """Call `play`; or `begin`, then `round` while there are `active` players, then `abandon`.
+
+    Once it has begun, each player's observers hear of an end, whatever it is. Signals wait while
+    observers work, so that a log and the score hold the same steps.
+    """
 
     def __init__(
-        self,
-        agent: Agent,
-        robot: Robot,
-        truth: Callable[[], Truth | None],
-        step_limit: int,
-        observers: Sequence[Observer],
-        *,
-        senses_dirt: bool,
+        self, players: Sequence[Player], step_limit: int, change_world: Callable[[], None] | None
     ) -> None:
-        self._senses_dirt = senses_dirt
-        self._agent = agent
-        self._robot = robot
-        self._truth = truth
+        self.active: list[Player] = []
+        self._players = players
         self._step_limit = step_limit
-        self._observers = observers
+        self._change_world = change_world
         self._interrupts = Interrupts()
-        self._steps = 0
-        self._error = ""
+        self._rounds = 0
 
     def play(self) -> None:
-        """Once the robot has been reset, observers hear of an end, whatever it is."""
-        start = self._reset()
-        self._percept = start.report.percept
-        with self._interrupts as interrupts:
-            # Signals wait while observers work, so that a log and the score hold the same steps.
-            interrupts.held = True
-            for observer in self._observers:
+        with self._interrupts:
+            self.begin()
+            with suppress(KeyboardInterrupt):
+                while self.active:
+                    self.round()
+            self.abandon()
+
+    def begin(self) -> None:
+        starts = [player.reset() for player in self._players]
+        self._interrupts.held = True
+        for player, start in zip(self._players, starts, strict=True):
+            for observer in player.observers:
                 observer.begin(start)
-            started_s = time.perf_counter()
-            ended: Ending | None = None
-            try:
-                while ended is None:
-                    ended = self._round()
-                wall_s = time.perf_counter() - started_s
-                if ended not in CUT_SHORT:
-                    interrupts.held = False
-                    self._dock()
-            except KeyboardInterrupt:
-                ended, wall_s = "interrupted", time.perf_counter() - started_s
-            interrupts.held = True
-            end = End(ended, wall_s, redact(self._error))
-            for observer in self._observers:
-                observer.finish(end)
+        self.active = list(self._players)
+        self._started_s = time.perf_counter()
 
-    def _reset(self) -> Start:
-        try:
-            self._robot.undock()
-            report: object = self._robot.reset()
-        except RobotError:
-            raise
-        except Exception as error:
-            raise RobotError(redact(describe_fault(error))) from error
-        if not (isinstance(report, Report) and isinstance(report.percept, Percept)):
-            raise RobotError(
-                f"the robot's driver returned {reprlib.repr(report)} from reset. "
-                "Return a dustloop.hal.Report that holds a Percept."
-            )
-        return Start(report, self._truth(), self._senses_dirt)
+    def round(self) -> None:
+        """All choose, then the world changes, then the robots act in their order."""
+        number, interrupts = self._rounds, self._interrupts
+        anyone_ended = number + 1 >= self._step_limit
+        if number < self._step_limit:
+            interrupts.held = False
+            if interrupts.pending:
+                raise KeyboardInterrupt
+            for player in self.active:
+                player.choose(number)
+            if self._change_world:
+                self._change_world()
+            for player in self.active:
+                interrupts.held = False
+                step = player.act(number)
+                interrupts.held = True
+                if step:
+                    for observer in player.observers:
+                        observer.add(step)
+                if player.ended:
+                    anyone_ended = True
+            self._rounds = number + 1
+        if anyone_ended:
+            self._retire_those_done()
 
-    def _dock(self) -> None:
-        """The score stands, whatever happens here."""
-        try:
-            self._robot.dock()
-        except Exception as error:
-            failure = f"the robot did not get back to its dock: {describe_fault(error)}"
-            self._error = f"{self._error}\n{failure}".lstrip()
+    def abandon(self) -> None:
+        """Whoever is still active was interrupted."""
+        self._interrupts.held = True
+        for player in list(self.active):
+            player.ended = "interrupted"
+            self._retire(player, time.perf_counter() - self._started_s)
 
-    def _round(self) -> Ending | None:
-        """Perceive, choose, act and record. Returns the ending if this round was the last."""
-        if self._steps >= self._step_limit:
-            return "step_limit"
-        interrupts = self._interrupts
-        interrupts.held = False
-        if interrupts.pending:
-            return "interrupted"
+    def _retire_those_done(self) -> None:
+        wall_s = time.perf_counter() - self._started_s
+        for player in list(self.active):
+            if not player.ended and self._rounds >= self._step_limit:
+                player.ended = "step_limit"
+            if player.ended:
+                self._interrupts.held = False
+                player.dock()
+                self._interrupts.held = True
+                self._retire(player, wall_s)
 
-        percept = self._percept
-        try:
-            action: object = self._agent(percept)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            action, self._error = _SHUT_OFF, f"the agent failed.\n{traceback_below_caller(error)}"
-        if type(action) is not Action:
-            self._error = (
-                f"the agent returned {reprlib.repr(action)} at step {self._steps}, which is no "
-                "action. Return a member of dustloop.Action, such as Action.FORWARD."
-            )
-            action = _SHUT_OFF
-
-        try:
-            report = self._robot.step(action)
-            self._percept = report.percept
-            step = build(Step, (self._steps, percept, action, report, self._truth()))
-        except Exception as error:
-            self._error = describe_fault(error)
-            return "fault"
-
-        interrupts.held = True
-        self._steps += 1
-        for observer in self._observers:
-            observer.add(step)
-        if action is _SHUT_OFF:
-            return "agent_error" if self._error else "shut_off"
-        return None
-
-
-def describe_fault(error: Exception) -> str:
-    if isinstance(error, RobotError):
-        return str(error)
-    return f"the robot's driver failed.\n{traceback_below_caller(error)}"
-
-
-def traceback_below_caller(error: BaseException) -> str:
-    """An exception from the user's code, without the frame of ours that caught it."""
-    frames = error.__traceback__.tb_next if error.__traceback__ else None
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    def _retire(self, player: Player, wall_s: float) -> None:
+        self.active.remove(player)
+        end = player.end(wall_s)
+        for observer in player.observers:
+            observer.finish(end)

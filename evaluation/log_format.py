@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from dustloop.evaluation.records import End, Ending, Start, Step
+from dustloop.evaluation.records import End, Ending, Start, Step, Terms
 from dustloop.hal.robot import PERCEPTS, Action, Pose, Report
 from dustloop.sim.truth import Truth
 
@@ -40,23 +40,28 @@ def encode_start(start: Start, run: Message) -> Message:
     return {
         "version": LOG_VERSION,
         **run,
-        "senses_dirt": start.senses_dirt,
+        **start.terms._asdict(),
         **_encode_state(start.report, start.truth),
     }
 
 
 def decode_start(message: Message) -> Start:
-    return Start(*_decode_state(message), message.get("senses_dirt", True))
+    terms = Terms(bool(message.get("senses_dirt", True)), float(message.get("think_cost_per_s", 0)))
+    return Start(*_decode_state(message), terms)
 
 
 def encode_step(step: Step) -> Message:
     choice = {"step": step.number, "percept": str(step.percept), "action": step.action.value}
+    if step.think_s:
+        choice["think_s"] = step.think_s
     return choice | _encode_state(step.report, step.truth)
 
 
 def decode_step(message: Message) -> Step:
     percept, action = _PERCEPTS_BY_TEXT[message["percept"]], Action(message["action"])
-    return Step(message["step"], percept, action, *_decode_state(message))
+    return Step(
+        message["step"], percept, action, *_decode_state(message), float(message.get("think_s", 0))
+    )
 
 
 def encode_end(end: End) -> Message:

@@ -72,19 +72,22 @@ class Result:
 class Tally(Observer):
     """Without `trace`, its memory does not grow with the episode."""
 
-    def __init__(self, *, trace: bool) -> None:
+    def __init__(self, *, trace: bool, log: Path | None = None) -> None:
+        self._log = log
         self._trace = trace
         self._actions = bytearray()
         self._percept_codes = bytearray()
         self._steps = self._dirt_removed = self._bumps = 0
+        self._think_s = 0.0
 
     def begin(self, start: Start) -> None:
         self._latest: Start | Step = start
-        self._senses_dirt = start.senses_dirt
+        self._terms = start.terms
 
     def add(self, step: Step) -> None:
-        _, before, action, report, _ = self._latest = step
+        _, before, action, report, _, think_s = self._latest = step
         self._steps += 1
+        self._think_s += think_s
         if action is _SUCK:
             self._dirt_removed += bool(before.dirt and not report.percept.dirt)
         elif report.percept.bump:
@@ -96,17 +99,21 @@ class Tally(Observer):
     def finish(self, end: End) -> None:
         self._end = end
 
-    def result(self, log: Path | None) -> Result:
+    def score(self, *, is_over: bool) -> int:
+        """So far, by onboard evidence. Being away from home costs nothing until it `is_over`."""
+        at_home = self._latest.report.percept.home or not is_over
+        return self._charged(classic(self._dirt_removed, self._steps, at_home))
+
+    def result(self) -> Result:
         report, truth = self._latest.report, self._latest.truth
         verdict = None
         if truth:
-            true_score = classic(truth.dirt_removed, self._steps, truth.at_home)
+            true_score = self._charged(classic(truth.dirt_removed, self._steps, truth.at_home))
             verdict = Verdict(true_score, truth.dirt_removed, truth.at_home)
-        score = classic(self._dirt_removed, self._steps, report.percept.home)
         return Result(
-            score=score if self._senses_dirt else None,
+            score=self.score(is_over=True) if self._terms.senses_dirt else None,
             steps=self._steps,
-            dirt_removed=self._dirt_removed if self._senses_dirt else None,
+            dirt_removed=self._dirt_removed if self._terms.senses_dirt else None,
             dirt_left=truth.dirt_left if truth else None,
             bumps=self._bumps,
             at_home=bool(report.percept.home),
@@ -115,7 +122,10 @@ class Tally(Observer):
             wall_seconds=self._end.wall_s,
             truth=verdict,
             error=self._end.error,
-            log=log,
+            log=self._log,
             actions=self._actions.decode(),
             _percept_codes=bytes(self._percept_codes),
         )
+
+    def _charged(self, score: int) -> int:
+        return score - round(self._think_s * self._terms.think_cost_per_s)

@@ -11,9 +11,10 @@ from dustloop.sim.world import FURNITURE, WALL, World
 
 _CELL_PX = 48
 _MARGIN_PX = 24
+_MIN_WIDTH_PX, _MAX_SIDE_PX = 480, 3072
 _CAPTION_PX = 76
 # Blue, green, red.
-_PAPER, _INK = (255, 255, 255), (60, 50, 45)
+_INK = (60, 50, 45)
 _FLOOR, _WALL, _FURNITURE = (240, 246, 249), (96, 80, 70), (196, 186, 178)
 _DIRT, _HOME = (40, 105, 175), (90, 160, 40)
 _PATH_START, _PATH_END = np.array((245, 195, 130)), np.array((150, 60, 20))
@@ -24,23 +25,27 @@ _Canvas = NDArray[np.uint8]
 
 
 def draw_path(world: World, path: Sequence[Pose], caption: str) -> bytes:
-    """Returns a PNG."""
-    height_px = len(world.rows) * _CELL_PX + 2 * _MARGIN_PX
-    width_px = len(world.rows[0]) * _CELL_PX + 2 * _MARGIN_PX
-    canvas = np.full((height_px + _CAPTION_PX, width_px, 3), _PAPER, np.uint8)
-    for row, symbols in enumerate(world.rows):
-        for column, symbol in enumerate(symbols):
-            top, left = _MARGIN_PX + row * _CELL_PX, _MARGIN_PX + column * _CELL_PX
-            colour = {WALL: _WALL, FURNITURE: _FURNITURE}.get(symbol, _FLOOR)
-            canvas[top : top + _CELL_PX, left : left + _CELL_PX] = colour
+    """Returns a PNG. With no path, it shows the world alone."""
+    cell_px = min(_CELL_PX, _MAX_SIDE_PX // max(len(world.rows), len(world.rows[0])))
+    colours = {WALL: _WALL, FURNITURE: _FURNITURE}
+    cells = np.array(
+        [[colours.get(symbol, _FLOOR) for symbol in row] for row in world.rows], np.uint8
+    )
+    plan = cells.repeat(cell_px, axis=0).repeat(cell_px, axis=1)
+    below_px, right_px = _MARGIN_PX + _CAPTION_PX, max(_MARGIN_PX, _MIN_WIDTH_PX - plan.shape[1])
+    canvas = np.pad(
+        plan, ((_MARGIN_PX, below_px), (_MARGIN_PX, right_px), (0, 0)), constant_values=255
+    )
 
-    home_px = _MARGIN_PX + (np.array(world.home_in_drawing) + 0.5) * _CELL_PX
-    to_px = np.array((_CELL_PX, -_CELL_PX))
-    _dot(canvas, home_px, 17, _HOME)
-    _draw_track(canvas, home_px + np.array([pose[:2] for pose in path]) / world.cell_m * to_px)
+    home_px = _MARGIN_PX + (np.array(world.home_in_drawing) + 0.5) * cell_px
+    to_px = np.array((cell_px, -cell_px))
+    for home in world.homes:
+        _dot(canvas, home_px + to_px * home, cell_px // 3 + 1, _HOME)
+    if path:
+        _draw_track(canvas, home_px + np.array([pose[:2] for pose in path]) / world.cell_m * to_px)
     for cell in world.dirt:
-        _dot(canvas, home_px + to_px * cell, 6, _DIRT)
-    _draw_caption(canvas, height_px, caption)
+        _dot(canvas, home_px + to_px * cell, cell_px // 8, _DIRT)
+    _draw_caption(canvas, canvas.shape[0] - _CAPTION_PX, caption, has_path=bool(path))
     return cv2.imencode(".png", canvas)[1].tobytes()
 
 
@@ -57,10 +62,11 @@ def _draw_track(canvas: _Canvas, points_px: NDArray[np.float64]) -> None:
         cv2.line(canvas, corners[index - 1], corners[index], colour.tolist(), 2, cv2.LINE_AA)
 
 
-def _draw_caption(canvas: _Canvas, top_px: int, caption: str) -> None:
+def _draw_caption(canvas: _Canvas, top_px: int, caption: str, *, has_path: bool) -> None:
     _write(canvas, _MARGIN_PX, top_px + 14, caption)
     key = {"home": _HOME, "dirt at the start": _DIRT, "furniture": _FURNITURE}
-    key |= {"path, early": tuple(_PATH_START.tolist()), "path, late": tuple(_PATH_END.tolist())}
+    if has_path:
+        key |= {"path, early": tuple(_PATH_START.tolist()), "path, late": tuple(_PATH_END.tolist())}
     left_px = _MARGIN_PX
     for label, colour in key.items():
         _dot(canvas, np.array((left_px + 7, top_px + 42)), 7, colour)

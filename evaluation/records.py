@@ -9,10 +9,17 @@ Ending = Literal["shut_off", "step_limit", "agent_error", "fault", "interrupted"
 CUT_SHORT = ("fault", "interrupted")
 
 
+class Terms(NamedTuple):
+    """What a measure must know besides the steps."""
+
+    senses_dirt: bool = True
+    think_cost_per_s: float = 0.0
+
+
 class Start(NamedTuple):
     report: Report
     truth: Truth | None
-    senses_dirt: bool
+    terms: Terms
 
 
 class Step(NamedTuple):
@@ -24,6 +31,8 @@ class Step(NamedTuple):
     report: Report
     """After the action, as is `truth`."""
     truth: Truth | None
+    think_s: float
+    """Timed only where the score charges for it."""
 
 
 class End(NamedTuple):

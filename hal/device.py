@@ -48,6 +48,7 @@ class Device:
             self._stop()
             self._timed_out = True
         if self._closed_for is None and now_s - self._heard_at_s > LEASE_S:
+            self._stop()
             self._closed_for = Refusal.LAPSED
 
     def _handle(self, line: bytes, now_s: float) -> None:

@@ -1,6 +1,7 @@
 """Users' files: limits on size, no overwriting, and errors that name the file."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from dustloop.hal.errors import InputError
@@ -38,4 +39,16 @@ def write_new(path: Path, content: bytes) -> None:
         with path.open("xb") as file:
             file.write(content)
     except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Choose another name.") from None
+
+
+def replace_whole(path: Path, content: bytes) -> None:
+    """A kill leaves the old file or the new one, never a part of either."""
+    draft = path.parent / f".{path.name}.{os.getpid()}"
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
         raise InputError(f"cannot write {path}: {error.strerror}. Choose another name.") from None

@@ -15,6 +15,7 @@ _TICK_S = TICK_MS / 1000
 _COMMAND_TIMEOUT_S = COMMAND_TIMEOUT_MS / 1000
 _PATIENCE_S = 2.0
 """How long a move may make no progress, or the chassis' clock stand still."""
+_MIN_GAIN_M = 0.01
 _FULL_SPEED_LAG_S = 0.05
 """Beyond this time between readings, top speeds fall in proportion."""
 _LOOK_AHEAD_M = 0.15
@@ -45,8 +46,8 @@ class Motion:
         """Catch up after a pause of any length, which is not to be mistaken for lag."""
         last, self.reading = self.reading, self._chassis.exchange(STOP)
         self.clock_ms += wrap32(self.reading.clock_ms - last.clock_ms)
-        self.odometry.advance(self.reading, parked=True)
         check_hazards(self.reading)
+        self.odometry.advance(self.reading, parked=True)
 
     def hold(self, command: Command, duration_s: float) -> int:
         """Run suction or brush, standing still. Returns the highest dirt level meanwhile."""
@@ -180,7 +181,8 @@ class _Progress:
         self._closest_at_ms = clock_ms
 
     def check(self, to_go_m: float, clock_ms: int) -> None:
-        if abs(to_go_m) < self._closest_m:
+        # A drifting gyro makes a stuck robot seem to creep, so a small gain does not count.
+        if abs(to_go_m) < max(self._closest_m - _MIN_GAIN_M, self._closest_m / 2):
             self._closest_m, self._closest_at_ms = abs(to_go_m), clock_ms
         elif clock_ms - self._closest_at_ms > _PATIENCE_S * 1000:
             raise RobotError(

@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from dustloop.hal.chassis import Reading, wrap32
+from dustloop.hal.errors import RobotError
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Pose
 
-_RAD_PER_MDEG = math.radians(0.001)
+_TOP_SPEED_M_PER_MS, _SLACK_M = 0.003, 0.08
+_MAX_DISCORD_RAD = 0.7
+"""Within one leg."""
 
 # How fast errors grow. They share out a wall's correction, and say how far off it may come.
 _POSITION_VARIANCE_M2_PER_M = 0.002**2
@@ -27,6 +30,8 @@ class Odometry:
         self._last = first
         self._has_gyro = profile.has_gyro
         self._gyro_bias_mdeg_per_ms = profile.gyro_bias_deg_s
+        self._rad_per_mdeg = math.radians(0.001) / profile.gyro_scale
+        self._discord_rad = 0.0
         self._metres_per_count = profile.metres_per_count
         self._wheel_base_m = profile.wheel_base_m
         self._covariance = np.zeros((3, 3))
@@ -37,22 +42,35 @@ class Odometry:
         return Pose(self.x_m, self.y_m, math.remainder(self.heading_rad, math.tau))
 
     def advance(self, reading: Reading, *, parked: bool = False) -> bool:
-        """Take in a reading, and say whether a wheel turned.
+        """Take in a reading, and say whether a wheel turned. Raises if it cannot be believed.
 
         A gyro drifts, so it is ignored over a time in which a `parked` robot's wheels stood still.
         """
         last, self._last = self._last, reading
-        left_counts = wrap32(reading.left_counts - last.left_counts)
-        right_counts = wrap32(reading.right_counts - last.right_counts)
-        rolled = bool(left_counts or right_counts)
+        left_m = wrap32(reading.left_counts - last.left_counts) * self._metres_per_count
+        right_m = wrap32(reading.right_counts - last.right_counts) * self._metres_per_count
+        elapsed_ms = wrap32(reading.clock_ms - last.clock_ms)
+        possible_m = _SLACK_M if parked else _SLACK_M + _TOP_SPEED_M_PER_MS * elapsed_ms
+        if abs(left_m) > possible_m or abs(right_m) > possible_m:
+            raise RobotError(
+                "pose lost: the encoders jumped, so the robot restarted or was pushed. "
+                "Check its power supply."
+            )
+        rolled = bool(left_m or right_m)
+        turn_rad = (right_m - left_m) / self._wheel_base_m
         if self._has_gyro and (rolled or not parked):
-            turn_mdeg: float = wrap32(reading.gyro_mdeg - last.gyro_mdeg)
-            if self._gyro_bias_mdeg_per_ms:
-                turn_mdeg -= self._gyro_bias_mdeg_per_ms * wrap32(reading.clock_ms - last.clock_ms)
-            turn_rad = turn_mdeg * _RAD_PER_MDEG
-        else:
-            turn_rad = (right_counts - left_counts) * self._metres_per_count / self._wheel_base_m
-        travel_m = (left_counts + right_counts) * self._metres_per_count / 2
+            turn_mdeg = wrap32(reading.gyro_mdeg - last.gyro_mdeg)
+            by_gyro_rad = (
+                turn_mdeg - self._gyro_bias_mdeg_per_ms * elapsed_ms
+            ) * self._rad_per_mdeg
+            self._discord_rad += by_gyro_rad - turn_rad
+            if abs(self._discord_rad) > _MAX_DISCORD_RAD:
+                raise RobotError(
+                    "pose lost: the gyro and the encoders disagree, so a wheel is slipping or one "
+                    "of them has failed. Check them with `dustloop doctor`."
+                )
+            turn_rad = by_gyro_rad
+        travel_m = (left_m + right_m) / 2
         mean_heading_rad = self.heading_rad + turn_rad / 2
         self.x_m += travel_m * math.cos(mean_heading_rad)
         self.y_m += travel_m * math.sin(mean_heading_rad)
@@ -61,6 +79,7 @@ class Odometry:
 
     def end_leg(self) -> None:
         """Grow the uncertainty by one straight run or one turn. Per tick it would cost too much."""
+        self._discord_rad = 0.0
         before = self._covariance_pose
         self._covariance_pose = Pose(self.x_m, self.y_m, self.heading_rad)
         east_m, north_m = self.x_m - before.x_m, self.y_m - before.y_m

@@ -26,16 +26,27 @@ class Pilot(Robot):
     """Aims at absolute cell centres and compass headings, so that small misses do not add up.
 
     `aligned` declares that obstacles stand where a world built from cells has them. Then the
-    pilot slows only where it may meet one, and corrects its pose when it does.
+    pilot slows only where it may meet one, and corrects its pose when it does. With `has_company`,
+    another robot may stand in any cell, so it slows there too.
     """
 
-    def __init__(self, chassis: Chassis, profile: Profile, cell_m: float, *, aligned: bool) -> None:
+    def __init__(
+        self,
+        chassis: Chassis,
+        profile: Profile,
+        cell_m: float,
+        *,
+        aligned: bool,
+        has_company: bool = False,
+    ) -> None:
+        self._has_company = has_company
         self._chassis = chassis
         self._profile = profile
         self._cell_m = cell_m
         self._aligned = aligned
         clearance_m = wall_distance_m(cell_m) - profile.body_radius_m - _BUMPER_TRAVEL_M
         self._to_go_at_wall_m = cell_m - clearance_m
+        self._to_go_at_robot_m = 2 * profile.body_radius_m + _BUMPER_TRAVEL_M
         self._cell = _HOME
         self._off_the_dock: Motion | None = None
         self._owes_docking = False
@@ -62,7 +73,8 @@ class Pilot(Robot):
         if self._profile.has_beacon and not self._motion.reading.home:
             raise RobotError(
                 "the robot does not see its home beacon. Put it at home, facing east; "
-                "if it has no beacon, set has_beacon = false in its profile."
+                "if it has no beacon, set has_beacon = false in its profile. "
+                "A Roomba behind a gateway needs --profile roomba."
             )
         with self._stopping_on_failure():
             self._dirt = self._sense_dirt()
@@ -127,6 +139,8 @@ class Pilot(Robot):
         east, north = DIRECTIONS[self._quarter_turns % 4]
         ahead = (self._cell[0] + east, self._cell[1] + north)
         margin_m = max(_CONTACT_MARGIN_M, 3 * self._motion.odometry.doubt_m(east, north))
+        if self._has_company:  # A robot is met later than a wall, and must not be taken for one.
+            margin_m = min(margin_m, (self._to_go_at_wall_m - self._to_go_at_robot_m) / 2)
         to_go_m = self._drive_to(ahead, margin_m)
         if to_go_m is None:
             self._cell = ahead
@@ -140,11 +154,12 @@ class Pilot(Robot):
         return False
 
     def _drive_to(self, cell: Cell, margin_m: float) -> float | None:
-        if cell in self._visited:
+        if cell in self._visited and not self._has_company:
             slow_from_m = slow_until_m = math.inf
         elif self._aligned:
             slow_from_m = self._to_go_at_wall_m + margin_m
-            slow_until_m = self._to_go_at_wall_m - margin_m
+            last_contact_m = self._to_go_at_robot_m if self._has_company else self._to_go_at_wall_m
+            slow_until_m = last_contact_m - margin_m
         else:
             slow_from_m, slow_until_m = math.inf, 0.0
         x_m, y_m = cell[0] * self._cell_m, cell[1] * self._cell_m

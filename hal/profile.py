@@ -36,7 +36,7 @@ class Profile:
     cruise_speed_m_s: float = _between(0.02, 2, default=0.3)
     contact_speed_m_s: float = _between(0.02, 2, default=0.08)
     acceleration_m_s2: float = _between(0.05, 10, default=1.0)
-    turn_rate_rad_s: float = _between(0.1, 10, default=2.0)
+    turn_rate_rad_s: float = _between(0.1, 4, default=2.0)
     min_speed_m_s: float = _between(0.001, 0.1, default=0.002)
     undock_m: float = _between(0.01, 2, default=0.3)
 
@@ -44,6 +44,7 @@ class Profile:
     dirt_threshold: float = _between(1, 1023, default=500)
     listen_s: float = _between(0, 10, default=0)
     gyro_bias_deg_s: float = _between(-30, 30, default=0)
+    gyro_scale: float = _between(0.5, 2, default=1)
     flat_battery_v: float = _between(0, 60, default=6.4)
     has_gyro: bool = True
     has_beacon: bool = True

@@ -1,8 +1,9 @@
 """The rules of the vacuum world, in plain Python."""
 
 import math
+from collections.abc import Sequence
 
-from dustloop.hal.cells import DIRECTIONS
+from dustloop.hal.cells import DIRECTIONS, Cell
 from dustloop.hal.errors import RobotError
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Robot, build
@@ -12,38 +13,52 @@ from dustloop.sim.world import World
 ROUND_S = 1.5
 """Nominal time: about what an action takes the PyBullet robot."""
 
-_HOME = (0, 0)
 _HEADINGS_RAD = (0.0, math.pi / 2, math.pi, -math.pi / 2)
 # Looking a member up on an enum costs a tenth of a whole step.
 _FORWARD, _RIGHT, _LEFT, _SUCK = Action.FORWARD, Action.RIGHT, Action.LEFT, Action.SUCK
 
 
+def open_grid_team(world: World, profile: Profile) -> "list[GridRobot]":
+    """A robot on each home, on one floor."""
+    dirt = set(world.dirt)
+    team = [GridRobot(world, profile, home, dirt) for home in world.homes]
+    for robot in team:
+        robot.others = [other for other in team if other is not robot]
+    return team
+
+
+def open_grid(world: World, profile: Profile) -> "GridRobot":
+    (robot,) = open_grid_team(world, profile)
+    return robot
+
+
 class GridRobot(Robot, Simulated):
-    def __init__(self, world: World, profile: Profile) -> None:
+    def __init__(self, world: World, profile: Profile, home: Cell, dirt: set[Cell]) -> None:
+        self.cell = self._home = home
+        self.others: list[GridRobot] = []
         self._floor = world.floor
-        self._dirt = set(world.dirt)
-        self._sensed_dirt = self._dirt if profile.has_dirt_sensor else set()
+        self._dirt = dirt
+        self._sensed_dirt = dirt if profile.has_dirt_sensor else set()
         self._cell_m = world.cell_m
-        self._cell = _HOME
         self._direction = 0
         self._pose = Pose()
         self._dirt_removed = 0
         self._clock_s = 0.0
 
     def reset(self) -> Report:
-        if self._cell != _HOME or self._direction:
+        if self.cell != self._home or self._direction:
             raise RobotError("the robot is not at home, facing east. Build a new one.")
         self._clock_s = 0.0
         return Report(PERCEPTS[1], self._pose, self._clock_s)
 
     def step(self, action: Action) -> Report:
-        cell = self._cell
+        cell = self.cell
         bump = False
         if action is _FORWARD:
             east, north = DIRECTIONS[self._direction]
             ahead = (cell[0] + east, cell[1] + north)
-            if ahead in self._floor:
-                self._cell = cell = ahead
+            if ahead in self._floor and not (self.others and self._is_taken(ahead)):
+                self.cell = cell = ahead
             else:
                 bump = True
         elif action is _LEFT:
@@ -53,14 +68,26 @@ class GridRobot(Robot, Simulated):
         elif action is _SUCK and cell in self._dirt:
             self._dirt.remove(cell)
             self._dirt_removed += 1
-        x_m, y_m = cell[0] * self._cell_m, cell[1] * self._cell_m
+        (x, y), (home_x, home_y) = cell, self._home
+        x_m, y_m = (x - home_x) * self._cell_m, (y - home_y) * self._cell_m
         self._pose = pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
         self._clock_s = clock_s = self._clock_s + ROUND_S
-        percept = PERCEPTS[4 * bump + 2 * (cell in self._sensed_dirt) + (cell == _HOME)]
+        percept = PERCEPTS[4 * bump + 2 * (cell in self._sensed_dirt) + (cell == self._home)]
         return build(Report, (percept, pose, clock_s, ""))
 
     def truth(self) -> Truth:
-        return build(Truth, (self._pose, self._cell == _HOME, self._dirt_removed, len(self._dirt)))
+        return build(
+            Truth, (self._pose, self.cell == self._home, self._dirt_removed, len(self._dirt))
+        )
+
+    def dirty_cells(self) -> frozenset[Cell]:
+        return frozenset(self._dirt)
+
+    def drop_dirt(self, cells: Sequence[Cell]) -> None:
+        self._dirt.update(cells)
 
     def close(self) -> None:
         """There are no motors to stop."""
+
+    def _is_taken(self, cell: Cell) -> bool:
+        return any(other.cell == cell for other in self.others)

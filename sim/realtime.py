@@ -5,7 +5,7 @@ import time
 
 from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, TICK_MS, Command, Reading
 from dustloop.hal.errors import RobotError
-from dustloop.sim.truth import SimulatedChassis, Truth
+from dustloop.sim.truth import Relayed, SimulatedChassis
 
 _MAX_CATCH_UP_S = 0.02
 
@@ -23,11 +23,11 @@ class Metronome:
         time.sleep(max(0.0, self._due_s - now_s))
 
 
-class FreeRunning(SimulatedChassis):
+class FreeRunning(Relayed, SimulatedChassis):
     """Ticks a lockstep chassis at 50 Hz whether or not commands come, as a real one runs."""
 
     def __init__(self, chassis: SimulatedChassis) -> None:
-        self._chassis = chassis
+        self._chassis = self._simulation = chassis
         self._ticked = threading.Condition()
         self._reading = chassis.exchange(STOP)
         self._command = STOP
@@ -53,10 +53,6 @@ class FreeRunning(SimulatedChassis):
     def stop(self) -> None:
         with self._ticked:
             self._command = STOP
-
-    def truth(self) -> Truth:
-        with self._ticked:
-            return self._chassis.truth()
 
     def close(self) -> None:
         with self._ticked:

@@ -1,8 +1,10 @@
 """What a simulator knows and a robot cannot. It goes to measures and logs, never to the pilot."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from dustloop.hal.cells import Cell
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.robot import Pose
 
@@ -19,6 +21,28 @@ class Simulated(ABC):
 
     @abstractmethod
     def truth(self) -> Truth: ...
+
+    @abstractmethod
+    def dirty_cells(self) -> frozenset[Cell]:
+        """Counted from the world's first home."""
+
+    @abstractmethod
+    def drop_dirt(self, cells: Sequence[Cell]) -> None: ...
+
+
+class Relayed(Simulated):
+    """Stands in front of another simulation."""
+
+    _simulation: Simulated
+
+    def truth(self) -> Truth:
+        return self._simulation.truth()
+
+    def dirty_cells(self) -> frozenset[Cell]:
+        return self._simulation.dirty_cells()
+
+    def drop_dirt(self, cells: Sequence[Cell]) -> None:
+        self._simulation.drop_dirt(cells)
 
 
 class SimulatedChassis(Chassis, Simulated):

@@ -10,12 +10,14 @@ from typer import Option
 
 from dustloop.cli import options, output
 from dustloop.hal.bringup.operator import RUN_M, Operator
+from dustloop.hal.errors import InputError
 from dustloop.hal.files import check_unused, write_new
 from dustloop.hal.profile import format_profile
 from dustloop.names.robots import resolve_robot
+from dustloop.prompts import ask
 from dustloop.sim.truth import Simulated
 from dustloop.sim.world import World
-from dustloop.trial import Stage
+from dustloop.stage import Stage
 
 _TEST_TRACK = World((".......", "H.*....", "......."))
 """The dirt lies where the straight run ends."""
@@ -32,6 +34,8 @@ def calibrate(
     from dustloop.hal.bringup import calibration  # NumPy is slow to import.
 
     check_unused(out)
+    if not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent}. Choose another --out.")
     with output.only_json_on_stdout(as_json):
         spec = resolve_robot(robot)
         stage = Stage.resolve([spec], _TEST_TRACK, profile=profile)
@@ -43,7 +47,7 @@ def calibrate(
     if as_json:
         output.print_json({"profile": after, "out": str(out)})
     else:
-        keys = ("wheel_radius_m", "wheel_base_m", "gyro_bias_deg_s", "dirt_threshold")
+        keys = ("wheel_radius_m", "wheel_base_m", "gyro_bias_deg_s", "gyro_scale", "dirt_threshold")
         output.print_table([("", "was", "is"), *((k, str(before[k]), str(after[k])) for k in keys)])
     write_new(out, format_profile(measured).encode())  # Last, so that a failure loses no figure.
     output.tell(f"Saved. Use it with --profile {out}.")
@@ -51,7 +55,7 @@ def calibrate(
 
 class _Person(Operator):
     def prepare(self, instruction: str) -> None:
-        output.ask(f"{instruction} Press Enter when ready.", if_nobody=_NEEDS_A_PERSON)
+        ask(f"{instruction} Press Enter when ready.", if_nobody=_NEEDS_A_PERSON)
 
     def measure_run_m(self) -> float:
         question = "How far is the axle from the mark now, in centimetres?"
@@ -63,7 +67,7 @@ class _Person(Operator):
 
     def _ask_number(self, question: str, low: float, high: float) -> float:
         while True:
-            answer = output.ask(question, if_nobody=_NEEDS_A_PERSON)
+            answer = ask(question, if_nobody=_NEEDS_A_PERSON)
             with suppress(ValueError):
                 if low <= (number := float(answer.replace(",", "."))) <= high:
                     return number

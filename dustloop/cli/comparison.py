@@ -8,7 +8,7 @@ from dustloop.cli.output import Exit
 from dustloop.evaluation.measures import Result
 from dustloop.evaluation.parity import Course, Divergence, first_divergence
 from dustloop.names.robots import RobotSpec
-from dustloop.trial import Trial
+from dustloop.trial import Seat, Trial
 
 _EXPLANATIONS = {
     "percept": "(bump, dirt, home) is {expected} on {reference} and {found} on {robot}.",
@@ -38,7 +38,7 @@ class Comparison:
         course = Course()
         reference = self.runs[0] if self.runs else None
         with output.progress(robot.label, reference.result.steps if reference else None) as bar:
-            result = self.trial.play(robot, self.seed, observers=[course, *bar])
+            (result,) = self.trial.play(robot, self.seed, [Seat(observers=[course, *bar])])
         if result.ended == "interrupted":
             raise KeyboardInterrupt
         output.complain_of(result)

@@ -7,11 +7,13 @@ from typer import Option
 
 from dustloop.cli import options, output
 from dustloop.cli.comparison import Comparison, Run
-from dustloop.hal.errors import InputError, NotInstalledError
+from dustloop.hal.errors import NotInstalledError
+from dustloop.hal.files import replace_whole
 from dustloop.names.agents import resolve_agent
 from dustloop.names.robots import resolve_robot
 from dustloop.sim.world import World
-from dustloop.trial import Stage, Trial
+from dustloop.stage import Stage
+from dustloop.trial import Trial
 
 _FLAT = Path(__file__).with_name("flat.txt")
 _ROBOTS = ("grid", "bullet", "bullet+serial", "bullet+mqtt")
@@ -26,7 +28,7 @@ def demo(
     """Clean a flat on four robots, and compare them."""
     stage = Stage.resolve([], _FLAT)
     assert stage.world is not None
-    comparison = Comparison(Trial(resolve_agent("explorer"), stage), seed=0)
+    comparison = Comparison(Trial([resolve_agent("explorer")], stage), seed=0)
     left_out = {}
     output.tell("One agent, the explorer, cleans a flat that it has never seen.")
     for number, name in enumerate(_ROBOTS, start=1):
@@ -57,9 +59,4 @@ def _save_picture(path: Path, world: World, run: Run) -> None:
         f"explorer on {run.robot}: {result.dirt_removed} of {len(world.dirt)} pieces "
         f"in {result.steps} steps, score {result.score}"
     )
-    try:
-        path.write_bytes(draw_path(world, run.course.true_poses, caption))
-    except OSError as error:
-        raise InputError(
-            f"cannot write {path}: {error.strerror}. Choose another --picture."
-        ) from None
+    replace_whole(path, draw_path(world, run.course.true_poses, caption))

@@ -18,8 +18,9 @@ from dustloop.hal.profile import Profile
 from dustloop.hal.protocol import PROTOCOL_VERSION
 from dustloop.hal.wire_chassis import WireChassis
 from dustloop.names.robots import RobotSpec, resolve_robot
+from dustloop.prompts import ask
 from dustloop.serving.in_the_loop import InTheLoop
-from dustloop.trial import Stage
+from dustloop.stage import Stage
 
 
 def doctor(
@@ -93,4 +94,4 @@ def _watch(chassis: Chassis, duration_s: float) -> None:
 
 def _user_agrees() -> bool:
     question = "The wheels will turn. Is the robot on the floor, with 30 cm free all round? [y/N]"
-    return output.ask(question).lower() in ("y", "yes")
+    return ask(question).lower() in ("y", "yes")

@@ -8,14 +8,14 @@ from typer import Option
 
 from dustloop.hal.errors import InputError
 
-AgentOption = Annotated[
-    str,
-    Option(
-        metavar="NAME", help="explorer, reflex, random, script:FFLS, file.py:Name or module:Name."
-    ),
-]
+AGENT_HELP = (
+    "explorer, goal, utility, learning, bounce, stateful, rules, table, reflex, random, "
+    "script:FFLS, file.py:Name or module:Name."
+)
+AgentOption = Annotated[str, Option(metavar="NAME", help=AGENT_HELP)]
 WORLD_HELP = (
-    "A text world, a ROS map's YAML, or a class such as square:n=6,dirt=0.25,furniture=0.1."
+    "A text world, a ROS or Valetudo map, or a class: square, rectangle, l-shape, irregular or "
+    "rooms. Options go after a colon, as in square:n=6,dirt=0.25,furniture=0.1,slip=0.05."
 )
 WorldOption = Annotated[
     str | None, Option(metavar="NAME", help=f"{WORLD_HELP} Simulations default to square.")
@@ -36,7 +36,9 @@ DirtOption = Annotated[
 CellOption = Annotated[
     float | None, Option(metavar="M", help="Metres between cells. Default: 0.5, or 0.25 on a map.")
 ]
-HomeOption = Annotated[str | None, Option(metavar="X,Y", help="Home on a ROS map, in map metres.")]
+HomeOption = Annotated[
+    str | None, Option(metavar="X,Y", help="Home on a floor map, in map metres.")
+]
 ProfileOption = Annotated[
     Path | None,
     Option(metavar="FILE", help="The robot's geometry and sensors: a TOML file, or roomba."),

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from dustloop.evaluation.measures import Result
 from dustloop.evaluation.records import Observer, Step
-from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
+from dustloop.hal.errors import AgentError, DustloopError, RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.streams import STDERR, STDOUT, diverted
 
@@ -42,14 +42,6 @@ def exit_code_of(outcome: Result | DustloopError) -> Exit:
 
 def tell(message: str) -> None:
     print(redact(message), file=sys.stderr, flush=True)
-
-
-def ask(question: str, *, if_nobody: str = "") -> str:
-    """At the end of input: an error with the advice `if_nobody`, or else an empty answer."""
-    tell(question)
-    if not (answer := sys.stdin.readline()) and if_nobody:
-        raise InputError(f"nobody answered. {if_nobody}")
-    return answer.strip()
 
 
 def complain(message: str) -> None:
@@ -88,6 +80,17 @@ def print_results(results: Sequence[Result], names: Sequence[str] = ()) -> None:
     labels = dict.fromkeys(label for column in columns for label in column)
     rows = [[label, *(column.get(label, "") for column in columns)] for label in labels]
     print_table([["", *names], *rows] if names else rows)
+
+
+def print_result_rows(
+    results: Sequence[Result], headings: Sequence[str], labels: Sequence[Sequence[object]]
+) -> None:
+    """One under another, for when there may be many."""
+    lines = [_describe(result) for result in results]
+    keys = dict.fromkeys(key for line in lines for key in line)
+    pairs = zip(labels, lines, strict=True)
+    rows = [[*map(str, label), *(line.get(key, "") for key in keys)] for label, line in pairs]
+    print_table([[*headings, *keys], *rows])
 
 
 def _describe(result: Result) -> dict[str, str]:

@@ -13,8 +13,10 @@ from dustloop.cli.output import Exit
 from dustloop.hal.errors import InputError
 from dustloop.hal.passwords import escape_passwords
 from dustloop.names.agents import resolve_agent
-from dustloop.names.robots import RobotSpec, resolve_robot
-from dustloop.trial import Stage, Trial
+from dustloop.names.robots import resolve_robot
+from dustloop.prompts import confirm_ready
+from dustloop.stage import Stage
+from dustloop.trial import Trial
 
 
 def parity(
@@ -43,14 +45,14 @@ def parity(
             raise InputError("--robots needs two or more, such as grid,bullet.")
         home_m = options.parse_home(home)
         stage = Stage.resolve(specs, world, dirt=dirt, cell_m=cell, home_m=home_m, profile=profile)
-        trial = Trial(resolve_agent(agent), stage, steps)
+        trial = Trial([resolve_agent(agent)], stage, steps)
         runs: list[dict[str, object]] = []
         real_robot_has_run = False
         for seed in _parse_seeds(seeds):
             comparison = Comparison(trial, seed)
             for spec in specs:
                 if not spec.is_simulated and real_robot_has_run and not yes:
-                    _ask_operator(spec, stage, seed)
+                    confirm_ready(spec, stage, seed)
                 real_robot_has_run |= not spec.is_simulated
                 comparison.add(spec)
             runs += comparison.to_json()["runs"]
@@ -74,13 +76,3 @@ def _parse_seeds(text: str) -> Iterable[int]:
             raise InputError(f"--seeds takes a list such as 3, 0-9 or 1,4,7-9, not {text!r}.")
         spans.append(span)
     return itertools.chain(*spans)
-
-
-def _ask_operator(robot: RobotSpec, stage: Stage, seed: int) -> None:
-    if stage.world:
-        output.tell("\n".join(stage.world.build(seed).rows))
-    output.ask(
-        f"Put {robot.label} at home, facing east, and lay out the dirt for seed {seed}. "
-        "Press Enter when ready.",
-        if_nobody="Pass --yes to go on unasked.",
-    )

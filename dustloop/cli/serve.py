@@ -13,7 +13,7 @@ from dustloop.hal.passwords import escape_passwords
 from dustloop.names.recipe import split_options
 from dustloop.names.robots import resolve_robot
 from dustloop.serving.listen import listen
-from dustloop.trial import Stage
+from dustloop.stage import Stage
 
 
 def serve(

@@ -10,7 +10,8 @@ from dustloop.cli.run import conclude
 from dustloop.hal.robot import Action, Percept
 from dustloop.names.agents import resolve_agent
 from dustloop.names.robots import resolve_robot
-from dustloop.trial import Stage, Trial
+from dustloop.stage import Stage
+from dustloop.trial import Seat, Trial
 
 _HELP = "Keys: up or W forward, left or A, right or D, space or S suck, Q shut off."
 # A letter, then the arrow as a terminal and as Windows sends it.
@@ -42,8 +43,8 @@ def teleop(
         home_m = options.parse_home(home)
         stage = Stage.resolve([spec], world, dirt=dirt, cell_m=cell, home_m=home_m, profile=profile)
         output.tell(_HELP)
-        result = Trial(resolve_agent(keyboard), stage, _NO_LIMIT).play(spec, seed, log=log)
-    return conclude(result, as_json)
+        results = Trial([resolve_agent(keyboard)], stage, _NO_LIMIT).play(spec, seed, [Seat(log)])
+    return conclude(results, as_json)
 
 
 def keyboard(percept: Percept) -> Action:

@@ -1,14 +1,18 @@
 """`world`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from dustloop.cli import options, output
 from dustloop.hal.files import write_new
+from dustloop.names.worlds import WorldSpec
+from dustloop.sim.world import World
 from dustloop.sim.worlds.text import format_world
-from dustloop.trial import Stage
+from dustloop.stage import Stage
+
+_NEGATIONS = {"accessible": "in", "deterministic": "non", "episodic": "non"}
 
 
 def world(
@@ -21,6 +25,10 @@ def world(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Save it as a new text world, to edit or keep.")
     ] = None,
+    picture: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw it as a new PNG: a map with the grid over it."),
+    ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show a world, or convert it to text."""
@@ -30,14 +38,33 @@ def world(
     built = spec.build(seed)
     if out:
         write_new(out, format_world(built).encode())
+    if picture:
+        write_new(picture, _draw(spec, built))
 
+    properties = spec.variant.properties(len(built.homes))
+    facts: dict[str, Any] = {"free_cells": len(built.floor), "dirt": len(built.dirt)}
+    if spec.layout:
+        facts |= {
+            "pixels": spec.layout.floor_map.pixel_counts(),
+            "kept_share": spec.layout.kept_share(),
+        }
     if as_json:
-        facts = {"free_cells": len(built.floor), "dirt": len(built.dirt), "cell_m": built.cell_m}
-        pixels = {"pixels": spec.pixels} if spec.pixels else {}
-        output.print_json({"rows": built.rows, **facts, **pixels})
+        rows = [row.upper() for row in built.rows]
+        output.print_json({"rows": rows, **facts, "cell_m": built.cell_m, "properties": properties})
         return
     print(format_world(built), end="", flush=True)
-    output.tell(f"{len(built.floor):,} free cells, {len(built.dirt):,} with dirt.")
-    if spec.pixels:
+    output.tell("{free_cells:,} free cells, {dirt:,} with dirt.".format(**facts))
+    if spec.layout:
         counts = "{free:,} free, {occupied:,} occupied and {unknown:,} unknown"
-        output.tell(f"Of {{width}} by {{height}} pixels, {counts}.".format(**spec.pixels))
+        output.tell(f"Of {{width}} by {{height}} pixels, {counts}.".format(**facts["pixels"]))
+        output.tell(f"The grid keeps {facts['kept_share']:.1%} of the reachable floor.")
+    words = [key if properties[key] else prefix + key for key, prefix in _NEGATIONS.items()]
+    output.tell(f"It is {', '.join(words)}, {properties['dynamics']} and discrete.")
+
+
+def _draw(spec: WorldSpec, built: World) -> bytes:
+    # OpenCV is slow to import.
+    from dustloop.evaluation.picture import draw_path
+    from dustloop.sim.worlds.overlay import draw_overlay
+
+    return draw_overlay(spec.layout) if spec.layout else draw_path(built, [], spec.label)

@@ -1,27 +1,34 @@
 """What `--agent` takes."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dustloop.agents import Explorer, RandomAgent, Reflex, Script
-from dustloop.evaluation.episode import traceback_below_caller
+from dustloop import agents
+from dustloop.evaluation.player import users_traceback
 from dustloop.hal.cells import FloorPlan
 from dustloop.hal.errors import AgentError, InputError, unknown
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Agent
 from dustloop.names import user_code
 from dustloop.names.recipe import Recipe, split_options
-from dustloop.sim.seeds import stream
 from dustloop.sim.world import World
 
 AgentLike = str | Agent | Callable[..., Agent]
 
 _BUILT_IN: dict[str, type] = {
-    "explorer": Explorer,
-    "random": RandomAgent,
-    "reflex": Reflex,
-    "script": Script,
+    "bounce": agents.Bounce,
+    "explorer": agents.Explorer,
+    "goal": agents.GoalVacuum,
+    "learning": agents.LearningVacuum,
+    "random": agents.RandomAgent,
+    "reflex": agents.Reflex,
+    "rules": agents.RuleVacuum,
+    "script": agents.Script,
+    "stateful": agents.StatefulVacuum,
+    "table": agents.TableVacuum,
+    "utility": agents.UtilityVacuum,
 }
 _OFFERS = ("rng", "step_limit", "floor_plan", "memory")
 
@@ -37,25 +44,25 @@ class AgentSpec:
         return self.source.asks_for if isinstance(self.source, Recipe) else ()
 
     def build(
-        self, seed: int, step_limit: int, world: World | None, memory: dict[str, Any]
+        self, rng: random.Random, step_limit: int, world: World | None, memory: dict[str, Any]
     ) -> Agent:
         if not isinstance(self.source, Recipe):
             return self.source
         if world is None and "floor_plan" in self.asks_for:
             raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
         offers = {
-            "rng": stream(seed, "agent"),
+            "rng": rng,
             "step_limit": step_limit,
             "floor_plan": FloorPlan(world.floor, world.cell_m) if world else None,
             "memory": memory,
         }
         try:
-            agent: Agent = self.source.factory(**self.source.arguments(offers))
+            agent: Agent = self.source.make(offers)
         except (InputError, KeyboardInterrupt):
             raise
         except BaseException as error:
             raise AgentError(
-                f"{self.label} could not be built.\n{traceback_below_caller(error)}"
+                f"{self.label} could not be built.\n{users_traceback(error)}"
             ) from error
         if not callable(agent):
             raise InputError(f"{self.label} is no agent. Give it a method __call__(self, percept).")
@@ -82,7 +89,7 @@ def _specify(label: str, program: Callable[..., Any], options: dict[str, str]) -
 def _look_up(text: str) -> tuple[Callable[..., Any], dict[str, str]]:
     name, _, rest = text.partition(":")
     if name.lower() == "script" and "=" not in rest:
-        return Script, {"actions": rest}
+        return agents.Script, {"actions": rest}
     if name.lower() in _BUILT_IN:
         return _BUILT_IN[name.lower()], split_options(rest, ",")
     found = user_code.split_reference(text)

@@ -3,7 +3,7 @@
 They are written as an outside package's would be: docs/drivers.md explains the parameters.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
@@ -13,8 +13,8 @@ from dustloop.hal.robot import Robot
 from dustloop.hal.roomba import ROOMBA, open_roomba
 from dustloop.hal.wire_chassis import WireChassis
 from dustloop.serving import rigs
-from dustloop.sim.bullet import open_bullet
-from dustloop.sim.grid import GridRobot
+from dustloop.sim.bullet import open_bullet, open_bullet_team
+from dustloop.sim.grid import open_grid, open_grid_team
 
 
 def _serial(address: str, profile: Profile, baud: int = DEFAULT_BAUD) -> Chassis:
@@ -25,8 +25,10 @@ def _mqtt(address: str, profile: Profile, ca: str | None = None) -> Chassis:
     return WireChassis(open_link(address, ca=ca), profile)
 
 
-def _roomba(address: str, profile: Profile = ROOMBA, baud: int = DEFAULT_BAUD) -> Chassis:
-    return open_roomba(address, baud)
+def _roomba(
+    address: str, profile: Profile = ROOMBA, baud: int = DEFAULT_BAUD, full_on_dock: bool = False
+) -> Chassis:
+    return open_roomba(address, baud, full_on_dock=full_on_dock)
 
 
 def _roomba_over_tcp(address: str, profile: Profile = ROOMBA, unguarded: bool = False) -> Chassis:
@@ -39,7 +41,7 @@ def _roomba_over_tcp(address: str, profile: Profile = ROOMBA, unguarded: bool = 
 
 
 BUILT_IN: dict[str, Callable[..., Robot | Chassis]] = {
-    "grid": GridRobot,
+    "grid": open_grid,
     "bullet": open_bullet,
     "bullet+serial": rigs.bullet_over_serial,
     "bullet+mqtt": rigs.bullet_over_mqtt,
@@ -52,3 +54,9 @@ BUILT_IN: dict[str, Callable[..., Robot | Chassis]] = {
     "roomba": _roomba,
     "roomba+tcp": _roomba_over_tcp,
 }
+
+TEAMS: dict[object, Callable[..., Sequence[Robot | Chassis]]] = {
+    open_grid: open_grid_team,
+    open_bullet: open_bullet_team,
+}
+"""The robots that can share a world, and what opens one on each of its homes."""

@@ -42,10 +42,12 @@ class Recipe:
         factory: Callable[..., Any],
         typed: Mapping[str, str],
         offers: Collection[str],
+        also: Collection[str] = (),
     ) -> "Recipe":
         """Each parameter must be among the `offers`, be given in `typed`, or have a default.
 
-        One whose default is a dataclass stands for that class's fields.
+        One whose default is a dataclass stands for that class's fields. `also` names options
+        that the caller has taken out, for an error to list.
         """
         named = _parameters(factory)
         settable = {key: parameter for key, parameter in named.items() if key not in offers}
@@ -55,7 +57,7 @@ class Recipe:
             settable |= _parameters(type(group))
         for key in typed:
             if key not in settable:
-                raise unknown(f"{name} option", key, settable)
+                raise unknown(f"{name} option", key, [*settable, *also])
         for key, parameter in settable.items():
             if parameter.default is parameter.empty and key not in typed and key in named:
                 raise InputError(f"{name} needs the option {key}. Add {key}=VALUE.")
@@ -65,8 +67,8 @@ class Recipe:
             options[key] = replace(group, **{member: options.pop(member) for member in members})
         return cls(factory, options, tuple(key for key in named if key in offers))
 
-    def arguments(self, offers: Mapping[str, object]) -> dict[str, object]:
-        return {**self.options, **{key: offers[key] for key in self.asks_for}}
+    def make(self, offers: Mapping[str, object]) -> Any:
+        return self.factory(**self.options, **{key: offers[key] for key in self.asks_for})
 
     def default_of(self, key: str) -> object:
         return _parameters(self.factory)[key].default if key in self.asks_for else None

@@ -1,17 +1,19 @@
 """What `--robot` takes."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from dustloop.hal.cells import DEFAULT_CELL_M
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import DustloopError, InputError, RobotError, unknown
 from dustloop.hal.passwords import escape_passwords, redact, redact_address
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Robot
 from dustloop.names import user_code
-from dustloop.names.built_in_robots import BUILT_IN
+from dustloop.names.built_in_robots import BUILT_IN, TEAMS
 from dustloop.names.recipe import Recipe, read_option, split_options
 from dustloop.sim.truth import Simulated
 from dustloop.sim.world import World
@@ -19,6 +21,7 @@ from dustloop.sim.world import World
 RobotLike = str | Robot | Chassis
 
 ENTRY_POINT_GROUP = "dustloop.robots"
+_DEFAULT_PROFILE = Profile()
 _OFFERS = ("address", "world", "profile", "cell_m")
 _NAME_OR_URL = re.compile(r"([\w+-]+)(://.*)?", re.DOTALL)
 
@@ -32,18 +35,18 @@ class RobotSpec:
     aligned: bool
     address: str = ""
 
-    @property
+    @cached_property
     def default_profile(self) -> Profile:
         """A factory declares its robot's as the default of its parameter `profile`."""
         declared = self.source.default_of("profile") if isinstance(self.source, Recipe) else None
-        return declared if isinstance(declared, Profile) else Profile()
+        return declared if isinstance(declared, Profile) else _DEFAULT_PROFILE
 
     def open(self, world: World | None, profile: Profile, cell_m: float) -> Robot | Chassis:
         if not isinstance(self.source, Recipe):
             return self.source
         offers = {"address": self.address, "world": world, "profile": profile, "cell_m": cell_m}
         try:
-            opened = self.source.factory(**self.source.arguments(offers))
+            opened = self.source.make(offers)
         except DustloopError:
             raise
         except Exception as error:
@@ -55,6 +58,19 @@ class RobotSpec:
                 "Derive a driver from dustloop.hal.Chassis or dustloop.hal.Robot."
             )
         return opened
+
+    def open_team(
+        self, world: World | None, profile: Profile, cell_m: float
+    ) -> Sequence[Robot | Chassis]:
+        """One robot for each of the world's homes."""
+        if world is None or len(world.homes) == 1:
+            return [self.open(world, profile, cell_m)]
+        if not (isinstance(self.source, Recipe) and self.source.factory in TEAMS):
+            raise InputError("several robots can share a world on grid and bullet only.")
+        if cell_m < DEFAULT_CELL_M:
+            raise InputError(f"several robots would overlap in {cell_m:g} m cells. Add --cell 0.5.")
+        recipe = replace(self.source, factory=TEAMS[self.source.factory])
+        return list(recipe.make({"world": world, "profile": profile}))
 
     def __repr__(self) -> str:
         return f"RobotSpec({self.label!r})"  # The address may hold a password.

@@ -2,20 +2,31 @@
 
 import logging
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dustloop.hal.cells import DEFAULT_CELL_M, MIN_CELL_M, check_cell_size
 from dustloop.hal.errors import InputError, unknown
 from dustloop.hal.profile import Profile
-from dustloop.names.recipe import Recipe, split_options
+from dustloop.names.recipe import Recipe, read_option, split_options
+from dustloop.sim.dirt import Weights, gathering_weights, scatter
 from dustloop.sim.seeds import stream
-from dustloop.sim.world import World
-from dustloop.sim.worlds.classes import square
+from dustloop.sim.variant import PLAIN, Variant
+from dustloop.sim.world import DIRT, FLOOR, World
+from dustloop.sim.worlds.classes import CLASSES
 from dustloop.sim.worlds.text import load_text_world
 
+if TYPE_CHECKING:
+    from dustloop.sim.worlds.laying import Layout
+
 DEFAULT_WORLD = "square"
-_CLASSES = {"square": square}
+_CLASS_DIRT = 0.25
+_COMMON_OPTIONS = ("dirt", *vars(PLAIN))
+_FILE_WITH_OPTIONS = re.compile(r"(.+):(\s*\w+\s*=[^/\\]*)")
+_VALETUDO_OPENINGS = (b"{", b"[", b"x", b"e", b"\x89")
 
 _log = logging.getLogger(__name__)
 
@@ -28,17 +39,28 @@ class WorldSpec:
     source: Recipe | World
     cell_m: float
     dirt_chance: float | None = None
-    pixels: dict[str, int] | None = None
+    variant: Variant = PLAIN
+    layout: "Layout | None" = None
 
-    def build(self, seed: int) -> World:
+    def build(self, seed: int, visit: int = 0) -> World:
+        """Later visits find the same layout with new dirt."""
         rng = stream(seed, "world")
         if isinstance(self.source, Recipe):
-            world: World = self.source.factory(**self.source.arguments({"rng": rng}))
+            world: World = self.source.make({"rng": rng})
         else:
             world = self.source
-        if self.dirt_chance is not None:
-            world = world.with_dirt(self.dirt_chance, rng)
+        chance = self.dirt_chance
+        if visit:
+            rng = stream(seed, f"dirt/{visit}")
+            if world.dirt:
+                chance = len(world.dirt) / len(list(world.cells_of(FLOOR + DIRT)))
+                world = world.redrawn(dict.fromkeys(world.dirt, FLOOR))
+        if chance is not None:
+            world = scatter(world, chance, rng, self.dirt_weights(world, seed))
         return world if world.cell_m == self.cell_m else replace(world, cell_m=self.cell_m)
+
+    def dirt_weights(self, world: World, seed: int) -> Weights | None:
+        return gathering_weights(world, stream(seed, "paths")) if self.variant.gather else None
 
 
 def resolve_world(
@@ -53,31 +75,67 @@ def resolve_world(
     if isinstance(world, World):
         return WorldSpec("built-in", world, world.cell_m)
     label = os.fspath(world)
-    path = Path(os.path.expanduser(label))  # noqa: PTH111 (pathlib raises for an unknown user)
-    if path.suffix.lower() in (".yaml", ".yml"):
-        from dustloop.sim.worlds.ros import load_ros_map  # OpenCV is slow to import.
-
-        floor_map = load_ros_map(path)
-        laid = floor_map.to_world(cell_m or MIN_CELL_M, body_radius_m, home_m)
-        return WorldSpec(label, laid, laid.cell_m, dirt, floor_map.pixel_counts())
-    if home_m is not None:
-        raise InputError("--home is for ROS maps. Other worlds have a home already; leave it out.")
-
-    name, _, rest = label.strip().partition(":")
-    if isinstance(world, str) and name.lower() in _CLASSES:
-        options = split_options(rest.lower(), ",")
+    name, options = _split(label) if isinstance(world, str) else (label, {})
+    rules = {key: options.pop(key) for key in list(options) if key in vars(PLAIN)}
+    variant = Recipe.check("world", Variant, rules, []).make({})
+    if "dirt" in options:
         if dirt is not None:
-            if "dirt" in options:
-                raise InputError("dirt is given twice, in --world and as --dirt. Remove one.")
-            options["dirt"] = str(dirt)
-        recipe = Recipe.check(name, _CLASSES[name.lower()], options, ["rng"])
-        return WorldSpec(label, recipe, cell_m or DEFAULT_CELL_M)
+            raise InputError("dirt is given twice, in --world and as --dirt. Remove one.")
+        dirt = float(str(read_option("dirt", options.pop("dirt"), "float")))
 
-    if path.suffix.lower() in (".pgm", ".png"):
-        raise InputError(f"{path} is an image, which has no scale. Give the map's YAML file.")
+    if isinstance(world, str) and name.lower() in CLASSES:
+        _refuse_home(home_m)
+        recipe = Recipe.check(name, CLASSES[name.lower()], options, ["rng"], also=_COMMON_OPTIONS)
+        chance = _CLASS_DIRT if dirt is None else dirt
+        return WorldSpec(label, recipe, cell_m or DEFAULT_CELL_M, chance, variant)
+
+    if options:
+        raise unknown("world option", next(iter(options)), _COMMON_OPTIONS)
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for an unknown user)
+    if _is_map(path):
+        layout = _lay_out(path, cell_m or MIN_CELL_M, body_radius_m, home_m)
+        return WorldSpec(label, layout.to_world(), layout.cell_m, dirt, variant, layout)
     if name.replace("-", "").isalpha() and len(name) > 1 and not path.exists():
-        raise unknown("world", name, _CLASSES, ", or give a text world or a ROS map's YAML file")
+        raise unknown("world", name, CLASSES, ", or give a text world or a floor map")
+    _refuse_home(home_m)
     drawn = load_text_world(path)
     if drawn.dirt and dirt is not None:
         _log.warning("%s has dirt of its own, so --dirt adds none", path)
-    return WorldSpec(label, drawn, cell_m or drawn.cell_m, None if drawn.dirt else dirt)
+    chance_if_clean = None if drawn.dirt else dirt
+    return WorldSpec(label, drawn, cell_m or drawn.cell_m, chance_if_clean, variant)
+
+
+def _split(label: str) -> tuple[str, dict[str, str]]:
+    name, _, rest = label.strip().partition(":")
+    if name.lower() not in CLASSES:
+        match = None if os.path.lexists(label) else _FILE_WITH_OPTIONS.fullmatch(label)
+        name, rest = match.groups() if match else (label, "")
+    return name, split_options(rest.lower(), ",")
+
+
+def _refuse_home(home_m: tuple[float, float] | None) -> None:
+    if home_m is not None:
+        raise InputError("--home is for floor maps. Other worlds have a home; leave it out.")
+
+
+def _is_map(path: Path) -> bool:
+    """Valetudo's wrapped maps have no suffix of their own, but no drawing begins as they do."""
+    if path.suffix.lower() in (".yaml", ".yml", ".json", ".pgm", ".png"):
+        return True
+    if path.suffix.lower() == ".txt" or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(1) in _VALETUDO_OPENINGS
+    return False
+
+
+def _lay_out(
+    path: Path, cell_m: float, body_radius_m: float, home_m: tuple[float, float] | None
+) -> "Layout":
+    # OpenCV is slow to import.
+    from dustloop.sim.worlds.laying import lay_grid
+    from dustloop.sim.worlds.ros import load_ros_map
+    from dustloop.sim.worlds.valetudo import load_valetudo_map
+
+    load = load_ros_map if path.suffix.lower() in (".yaml", ".yml") else load_valetudo_map
+    return lay_grid(load(path), cell_m, body_radius_m, home_m)

@@ -1,11 +1,13 @@
 """A simulated device in another process, driven by the real driver over a real link."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
+from dustloop.hal.cells import Cell
 from dustloop.hal.chassis import Chassis, Command, Reading
 from dustloop.hal.errors import DustloopError, RobotError
 from dustloop.hal.processes import end_child, start_child
@@ -41,8 +43,14 @@ class InTheLoop(SimulatedChassis):
         self.driver.stop()
 
     def truth(self) -> Truth:
-        truth: Truth = self._ask("truth")
+        truth: Truth = self._ask(methodcaller("truth"))
         return truth
+
+    def dirty_cells(self) -> frozenset[Cell]:
+        return frozenset(self._ask(methodcaller("dirty_cells")))
+
+    def drop_dirt(self, cells: Sequence[Cell]) -> None:
+        self._ask(methodcaller("drop_dirt", cells))
 
     def close(self) -> None:
         self._resources.close()

@@ -36,8 +36,8 @@ def _tell_truth(
     simulation: Simulated, requests: BinaryIO, answers: BinaryIO, parent_left: threading.Event
 ) -> None:
     with suppress(EOFError, BrokenPipeError):
-        while pickle.load(requests):
-            pickle.dump(simulation.truth(), answers)
+        while call := pickle.load(requests):
+            pickle.dump(call(simulation), answers)
     parent_left.set()
 
 

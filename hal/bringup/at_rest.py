@@ -32,8 +32,10 @@ def check_at_rest(chassis: Chassis, profile: Profile) -> Iterator[Finding]:
     if profile.has_gyro and elapsed_ms > 0:
         drift_deg_s = gyro_rate_deg_s(first, last) - profile.gyro_bias_deg_s
         drift = f"drifts {drift_deg_s:+.2f} degrees a second"
-        is_steady = abs(drift_deg_s) < _MAX_GYRO_DRIFT_DEG_S
-        yield judge("gyro at rest", is_steady, drift, f"{drift}; run `dustloop calibrate`")
+        if abs(drift_deg_s) < _MAX_GYRO_DRIFT_DEG_S:
+            yield Finding("gyro at rest", "ok", drift)
+        else:
+            yield Finding("gyro at rest", "advice", f"{drift}; run `dustloop calibrate`")
 
 
 def gyro_rate_deg_s(first: Reading, last: Reading) -> float:

@@ -24,6 +24,8 @@ def calibrate(chassis: Chassis, profile: Profile, operator: Operator) -> Profile
         f"Stand the robot on clean floor with {RUN_M + 0.5:g} m free ahead, and mark where its "
         "axle is. It will keep still for a moment, then drive straight ahead."
     )
+    if chassis.exchange(STOP).docked:
+        raise RobotError("the robot is on its dock. Take it off, and start again.")
     clean_level = Motion(chassis, profile).dirt_level()
     if profile.has_gyro:
         profile = replace(profile, gyro_bias_deg_s=_gyro_bias_deg_s(Motion(chassis, profile)))
@@ -36,10 +38,15 @@ def calibrate(chassis: Chassis, profile: Profile, operator: Operator) -> Profile
 
     operator.prepare(f"Mark which way the robot points. It will turn left {TURNS} times.")
     motion = Motion(chassis, replace(profile, has_gyro=False))
+    before = motion.reading
     motion.turn_to(TURNS * math.tau)
     turned_rad = TURNS * math.tau + math.radians(operator.measure_overshoot_deg())
     scale = motion.odometry.heading_rad / turned_rad
     profile = replace(profile, wheel_base_m=round(profile.wheel_base_m * scale, 5))
+    if profile.has_gyro:
+        rate_deg_s = gyro_rate_deg_s(before, motion.reading) - profile.gyro_bias_deg_s
+        by_gyro_rad = math.radians(rate_deg_s * motion.clock_ms / 1000)
+        profile = replace(profile, gyro_scale=round(by_gyro_rad / turned_rad, 4))
 
     if not profile.has_dirt_sensor:
         return profile

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 class Finding(NamedTuple):
     check: str
-    verdict: Literal["ok", "failed", "skipped"]
+    verdict: Literal["ok", "advice", "failed", "skipped"]
     detail: str
 
 

@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from dustloop.hal.bringup.at_rest import gyro_rate_deg_s
 from dustloop.hal.bringup.findings import Finding, judge, needs_real_time
 from dustloop.hal.chassis import STOP, Chassis, Command, Reading, wrap32
 from dustloop.hal.profile import Profile
@@ -26,6 +28,14 @@ class _Travel(NamedTuple):
 
 
 def check_in_motion(chassis: Chassis, profile: Profile) -> Iterator[Finding]:
+    first = chassis.exchange(STOP)
+    if first.docked:
+        yield Finding("motion", "skipped", "take the robot off its dock")
+        return
+    if (last := _hold(chassis, profile, STOP)).clock_ms != first.clock_ms:
+        # Calibration comes later, and a raw gyro's drift would pass for a turn.
+        drift_deg_s = max(-30.0, min(30.0, gyro_rate_deg_s(first, last)))
+        profile = replace(profile, gyro_bias_deg_s=drift_deg_s)
     wheels = [_check_wheel(chassis, profile, side) for side in ("left", "right")]
     yield from wheels
     if all(finding.verdict == "ok" for finding in wheels):

@@ -1,8 +1,11 @@
 """The iRobot Create 2 and Roomba 500 to 800, through their Open Interface."""
 
 from dustloop.hal.chassis import Chassis
+from dustloop.hal.errors import InputError
 from dustloop.hal.links import port_name
 from dustloop.hal.profile import Profile
+
+_MIN_BAUD = 28800
 
 ROOMBA = Profile(
     body_radius_m=0.174,
@@ -18,8 +21,13 @@ ROOMBA = Profile(
 )
 
 
-def open_roomba(address: str, baud: int) -> Chassis:
+def open_roomba(address: str, baud: int, *, full_on_dock: bool = False) -> Chassis:
     from dustloop.hal.links.serial_link import SerialLink  # Imports pyserial.
     from dustloop.hal.roomba.chassis import RoombaChassis
 
-    return RoombaChassis(SerialLink(port_name(address), baud), baud)
+    if baud < _MIN_BAUD:
+        raise InputError(
+            f"{baud} baud cannot carry the Roomba's sensors. Take its battery out for a moment, "
+            "which returns it to its usual rate."
+        )
+    return RoombaChassis(SerialLink(port_name(address), baud), baud, full_on_dock=full_on_dock)

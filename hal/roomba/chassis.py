@@ -20,18 +20,20 @@ _SILENCE_S = 0.5
 _GIVE_UP_S = 2.0
 _MODE_CHANGE_FRAMES = 40
 _STALE_FRAMES = 5
-"""An earlier program may have left its stream running."""
+"""So many may be on their way when a command is sent."""
 _KEEP_AWAKE_EVERY_S = 60
 
 
 class RoombaChassis(Chassis):
-    """Drives in Safe mode, and never in Full. Owns the port.
+    """Drives in Safe mode; with `full_on_dock`, in Full while it touches the dock. Owns the port.
 
     A thread follows the sensor stream, so that a bump cuts the motors between commands too.
     """
 
-    def __init__(self, port: SerialLink, baud: int) -> None:
+    def __init__(self, port: SerialLink, baud: int, *, full_on_dock: bool) -> None:
         self._port = port
+        self._full_on_dock = full_on_dock
+        self._driving_mode = Mode.SAFE
         self._senses = Senses()
         self._news = threading.Condition()
         self._fault: RobotError | None = None
@@ -71,7 +73,9 @@ class RoombaChassis(Chassis):
         with self._news, suppress(RobotError):
             if self._is_driving or self._is_seeking:
                 self._port.send(interface.HALT)
-            self._is_seeking = False
+                time.sleep(interface.MODE_CHANGE_S)
+                self._port.send(bytes([Op.START]))  # Safe mode would drain an idle battery.
+            self._is_driving = self._is_seeking = False
             self._expect_commands(False)
 
     def close(self) -> None:
@@ -96,24 +100,26 @@ class RoombaChassis(Chassis):
         )
 
     def _drive(self, command: Command) -> None:
-        if self._is_seeking or (command != STOP and not self._is_driving):
-            self._enter_safe_mode()
+        mode = Mode.FULL if self._full_on_dock and self._senses.is_docked else Mode.SAFE
+        is_ready = self._is_driving and mode is self._driving_mode
+        if self._is_seeking or (command != STOP and not is_ready):
+            self._enter(mode)
         self._expect_commands(command != STOP)
         self._send(STOP if self._senses.is_bumped and command.is_forward else command)
-        if self._is_driving and not self._is_safe():
+        if self._is_driving and not self._obeys():
             self._is_driving = False
             if not self._senses.is_off_the_floor:
                 raise RobotError(
                     "the Roomba left Safe mode by itself, and ignores commands. It does that on "
-                    "a charger, and when it restarts. Unplug it, or move it off the dock."
+                    "a charger. Unplug it; if it is on its dock, add ?full_on_dock=1."
                 )
 
-    def _enter_safe_mode(self) -> None:
-        self._port.send(interface.HALT)
-        self._is_driving, self._is_seeking = True, False
-        for _ in range(_MODE_CHANGE_FRAMES):
+    def _enter(self, mode: Mode) -> None:
+        self._port.send(bytes([Op.FULL]) if mode is Mode.FULL else interface.HALT)
+        self._driving_mode, self._is_driving, self._is_seeking = mode, True, False
+        for frame in range(_MODE_CHANGE_FRAMES):
             self._send(STOP)
-            if self._is_safe():
+            if frame >= _STALE_FRAMES and self._obeys():
                 return
 
     def _seek_dock(self) -> None:
@@ -123,8 +129,8 @@ class RoombaChassis(Chassis):
             self._is_driving, self._is_seeking = False, True
         self._send(STOP)  # It is Passive now, so this changes nothing.
 
-    def _is_safe(self) -> bool:
-        return self._senses.latest[Packet.MODE] - self._mode_offset == Mode.SAFE
+    def _obeys(self) -> bool:
+        return self._senses.latest[Packet.MODE] - self._mode_offset in (Mode.SAFE, Mode.FULL)
 
     def _expect_commands(self, is_running: bool) -> None:
         self._timeout_at_s = (

@@ -12,6 +12,8 @@ from dustloop.hal.roomba.interface import (
 
 PACKETS = tuple(Packet)
 _FLAT_SHARE = 0.05
+_CHARGING_STATES = (1, 2, 3, 4)
+"""5 is a charging fault."""
 
 
 class Senses:
@@ -32,8 +34,12 @@ class Senses:
         return bool(self._switches & WHEEL_DROP_BITS or self._cliff)
 
     @property
+    def is_docked(self) -> bool:
+        return bool(self.latest[Packet.CHARGING_SOURCES] & DOCK_BIT)
+
+    @property
     def is_charging(self) -> bool:
-        return bool(self.latest[Packet.CHARGING_STATE])
+        return self.latest[Packet.CHARGING_STATE] in _CHARGING_STATES
 
     def add(self, frame: dict[int, int]) -> bool:
         """Take in a frame, and say whether a bump began in it."""
@@ -61,7 +67,7 @@ class Senses:
             cliff=bool(self._cliff),
             wheel_drop=bool(self._switches & WHEEL_DROP_BITS),
             battery_flat=is_flat,
-            docked=bool(frame[Packet.CHARGING_SOURCES] & DOCK_BIT),
+            docked=self.is_docked,
             battery_mv=frame[Packet.VOLTAGE_MV],
         )
         self._switches = self._peak_dirt = self._cliff = 0

@@ -9,11 +9,22 @@ from dustloop.sim.world import World
 
 
 def open_bullet(world: World, profile: Profile, body: BodyOptions = PERFECT) -> SimulatedChassis:
-    from dustloop.sim.bullet.chassis import BulletChassis  # Imports PyBullet.
+    (chassis,) = open_bullet_team(world, profile, body)
+    return chassis
+
+
+def open_bullet_team(
+    world: World, profile: Profile, body: BodyOptions = PERFECT
+) -> list[SimulatedChassis]:
+    """A robot on each home, in one room. Closing any of them closes it."""
+    from dustloop.sim.bullet.body import Body  # Imports PyBullet.
+    from dustloop.sim.bullet.chassis import BulletChassis
 
     refuse_dock(body)
-    chassis = BulletChassis(world, profile, body)
-    return FreeRunning(chassis) if body.realtime else chassis
+    if body.realtime and len(world.homes) > 1:
+        raise InputError("several robots take turns, so they cannot run with realtime=1.")
+    team = [BulletChassis(each, profile) for each in Body.on_each_home(world, profile, body)]
+    return [FreeRunning(chassis) if body.realtime else chassis for chassis in team]
 
 
 def refuse_dock(body: BodyOptions) -> None:

@@ -1,9 +1,10 @@
 """The robot's body in a room: its motors and raw sensors, with no logic of its own."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
-from dustloop.hal.cells import nearest_cell, wall_distance_m
+from dustloop.hal.cells import Cell, nearest_cell, wall_distance_m
 from dustloop.hal.chassis import TICK_MS
 from dustloop.hal.errors import InputError, RobotError
 from dustloop.hal.profile import Profile
@@ -36,16 +37,28 @@ _CLEAN_LEVEL, _DIRTY_LEVEL = 100, 900
 
 
 class Body(Simulated, Resource):
-    """Set the motors, call `tick`, then read the sensors. It owns its room."""
+    """Set the motors, call `tick`, then read the sensors. Closing it closes its room."""
 
-    def __init__(
-        self, world: World, profile: Profile, options: BodyOptions, tick_ms: int = TICK_MS
-    ) -> None:
+    @classmethod
+    def on_each_home(
+        cls, world: World, profile: Profile, options: BodyOptions, tick_ms: int = TICK_MS
+    ) -> "list[Body]":
         if profile.body_radius_m + 2 * _BUMPER_TRAVEL_M > wall_distance_m(world.cell_m):
             raise InputError(
                 f"a body_radius_m of {profile.body_radius_m:g} does not fit: simulated walls stand "
                 f"{wall_distance_m(world.cell_m):g} m from a cell's centre. Use a smaller body."
             )
+        room = Room(world, gui=options.gui, tick_ms=tick_ms)
+        return [cls(room, home, profile, options) for home in world.homes]
+
+    @classmethod
+    def alone(
+        cls, world: World, profile: Profile, options: BodyOptions, tick_ms: int = TICK_MS
+    ) -> "Body":
+        (body,) = cls.on_each_home(world, profile, options, tick_ms)
+        return body
+
+    def __init__(self, room: Room, home: Cell, profile: Profile, options: BodyOptions) -> None:
         self._profile = profile
         self._options = options
         as_built = replace(
@@ -53,22 +66,26 @@ class Body(Simulated, Resource):
             wheel_radius_m=profile.wheel_radius_m * options.wheel_scale,
             wheel_base_m=profile.wheel_base_m * options.base_scale,
         )
-        start = Pose(-profile.undock_m, 0, math.pi) if options.dock else Pose()
-        self.room = Room(world, gui=options.gui, tick_ms=tick_ms)
-        self._client = self.room.client
-        self._id = build_robot(self._client, as_built, start)
+        self.room = room
+        self._client = room.client
+        self._home_m = home_x_m, home_y_m = home[0] * room.cell_m, home[1] * room.cell_m
+        start = Pose(-profile.undock_m, 0, math.pi) if options.dock else Pose(home_x_m, home_y_m)
+        self._id = build_robot(room.client, as_built, start)
+        room.obstacles.add(self._id)
         self._x_m, self._y_m, self._heading_rad = start
 
         torque_n_m = profile.mass_kg * _MOTOR_ACCELERATION_M_S2 * profile.wheel_radius_m
         self._servo_torques_n_m = (torque_n_m, torque_n_m)
         self._motor_setting: object = None
         self._counts_per_rad = profile.counts_per_turn / math.tau
-        self._gyro_step_rad = math.radians(1 / GYRO_COUNTS_PER_DEG_S) * self.room.tick_s
+        self._gyro_counts_per_rad = (
+            math.degrees(options.gyro_scale) * GYRO_COUNTS_PER_DEG_S / room.tick_s
+        )
         self._gyro_bias_counts = options.gyro_bias * GYRO_COUNTS_PER_DEG_S
         self._bumper_checked_at_m = (0.0, 0.0)
         self._clear_for_m = 0.0
         self._over_dirt_ms = 0
-        self._tick_ms = tick_ms
+        self._sensed_at_ms = 0
         self._dirt_removed = 0
 
         self.suction = False
@@ -83,7 +100,9 @@ class Body(Simulated, Resource):
 
     @property
     def sees_beacon(self) -> bool:
-        return self._profile.has_beacon and math.hypot(self._x_m, self._y_m) <= _REACH_M
+        return (
+            self._profile.has_beacon and math.dist((self._x_m, self._y_m), self._home_m) <= _REACH_M
+        )
 
     @property
     def battery_mv(self) -> int:
@@ -117,8 +136,11 @@ class Body(Simulated, Resource):
             )
 
     def tick(self) -> None:
+        if self._sensed_at_ms != self.room.clock_ms:  # Other robots have moved meanwhile.
+            self._clear_for_m = 0.0
         try:
             self.room.tick()
+            self._sensed_at_ms = self.room.clock_ms
             self._sense_motion()
             if math.dist((self._x_m, self._y_m), self._bumper_checked_at_m) >= self._clear_for_m:
                 self._check_bumper()
@@ -132,15 +154,21 @@ class Body(Simulated, Resource):
         self.room.close()
 
     def truth(self) -> Truth:
-        at_home = nearest_cell(self._x_m, self._y_m, self.room.cell_m) == (0, 0)
-        pose = Pose(self._x_m, self._y_m, self._heading_rad)
+        pose = Pose(self._x_m - self._home_m[0], self._y_m - self._home_m[1], self._heading_rad)
+        at_home = nearest_cell(pose.x_m, pose.y_m, self.room.cell_m) == (0, 0)
         return Truth(pose, at_home, self._dirt_removed, len(self.room.dirt))
+
+    def dirty_cells(self) -> frozenset[Cell]:
+        return frozenset(self.room.dirt)
+
+    def drop_dirt(self, cells: Sequence[Cell]) -> None:
+        self.room.drop_dirt(cells)
 
     def _sense_motion(self) -> None:
         (x_m, y_m, _), (_, _, z, w) = pybullet.getBasePositionAndOrientation(self._id, self._client)
         heading_rad = math.remainder(2 * math.atan2(z, w), math.tau)
         turn_rad = math.remainder(heading_rad - self._heading_rad, math.tau)
-        self.gyro_counts = round(turn_rad / self._gyro_step_rad + self._gyro_bias_counts)
+        self.gyro_counts = round(turn_rad * self._gyro_counts_per_rad + self._gyro_bias_counts)
         self._heading_rad = heading_rad
         # PyBullet gives the centre of mass.
         self._x_m = x_m + MASS_BEHIND_AXLE_M * math.cos(heading_rad)
@@ -160,9 +188,10 @@ class Body(Simulated, Resource):
         ahead_x, ahead_y = math.cos(self._heading_rad), math.sin(self._heading_rad)
         nearest_m = _BUMPER_SEARCH_M
         self.bumper_pressed = False
-        for wall in self.room.walls_near(x_m, y_m, self._profile.body_radius_m + nearest_m):
+        reach_m = self._profile.body_radius_m + nearest_m
+        for obstacle in self.room.obstacles_near(x_m, y_m, reach_m) - {self._id}:
             for point in pybullet.getClosestPoints(
-                self._id, wall, _BUMPER_SEARCH_M, linkIndexA=-1, physicsClientId=self._client
+                self._id, obstacle, _BUMPER_SEARCH_M, linkIndexA=-1, physicsClientId=self._client
             ):
                 (push_x, push_y, _), gap_m = point[7:9]
                 nearest_m = min(nearest_m, gap_m)
@@ -173,7 +202,7 @@ class Body(Simulated, Resource):
     def _check_floor(self) -> None:
         cell, distance_m = self.room.nearest_dirt(self._x_m, self._y_m)
         is_lifting = self.suction and distance_m <= _REACH_M
-        self._over_dirt_ms = self._over_dirt_ms + self._tick_ms if is_lifting else 0
+        self._over_dirt_ms = self._over_dirt_ms + self.room.tick_ms if is_lifting else 0
         if self._over_dirt_ms >= _LIFT_MS:
             self.room.remove_dirt(cell)
             self._dirt_removed += 1

@@ -4,18 +4,17 @@ from dustloop.hal.chassis import STOP, TICK_MS, Command, Reading
 from dustloop.hal.errors import RobotError
 from dustloop.hal.profile import Profile
 from dustloop.sim.bullet.body import GYRO_COUNTS_PER_DEG_S, Body
-from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP, BodyOptions
-from dustloop.sim.truth import SimulatedChassis, Truth
-from dustloop.sim.world import World
+from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP
+from dustloop.sim.truth import Relayed, SimulatedChassis
 
 
-class BulletChassis(SimulatedChassis):
+class BulletChassis(Relayed, SimulatedChassis):
     """Advances one tick per command."""
 
     lockstep = True
 
-    def __init__(self, world: World, profile: Profile, options: BodyOptions) -> None:
-        self._body = Body(world, profile, options)
+    def __init__(self, body: Body, profile: Profile) -> None:
+        self._body = self._simulation = body
         self._rad_per_mm = 0.001 / profile.wheel_radius_m
         self._mdeg_per_gyro_count = TICK_MS / GYRO_COUNTS_PER_DEG_S if profile.has_gyro else 0
         self._gyro_counts = 0
@@ -47,9 +46,6 @@ class BulletChassis(SimulatedChassis):
 
     def stop(self) -> None:
         """Nothing moves between commands."""
-
-    def truth(self) -> Truth:
-        return self._body.truth()
 
     def close(self) -> None:
         self._closed = True

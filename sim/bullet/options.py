@@ -9,7 +9,12 @@ DEAD_LEFT_ENCODER, DEAD_RIGHT_ENCODER = "dead-left-encoder", "dead-right-encoder
 MOTOR_FAULTS = {"stall": (0, 0), "swapped-left-motor": (-1, 1), "swapped-right-motor": (1, -1)}
 """What each makes of the left and the right motor's drive."""
 _FAULTS = (CLIFF, WHEEL_DROP, FLAT_BATTERY, DEAD_LEFT_ENCODER, DEAD_RIGHT_ENCODER, *MOTOR_FAULTS)
-_RANGES = {"wheel_scale": (0.5, 2), "base_scale": (0.5, 1.4), "gyro_bias": (-20, 20)}
+_RANGES = {
+    "wheel_scale": (0.5, 2),
+    "base_scale": (0.5, 1.4),
+    "gyro_scale": (0, 2),
+    "gyro_bias": (-20, 20),
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class BodyOptions:
     dock: bool = False
     wheel_scale: float = 1.0
     base_scale: float = 1.0
+    gyro_scale: float = 1.0
     gyro_bias: float = 0.0
     fault: str = ""
     fault_at: float = 0.0

@@ -1,6 +1,7 @@
 """The physical world: a floor, its walls and its dirt, in a physics client of its own."""
 
 import math
+from collections.abc import Sequence
 
 from dustloop.hal.cells import Cell, nearest_cell
 from dustloop.hal.chassis import TICK_MS
@@ -17,7 +18,7 @@ class Room(Resource):
     def __init__(self, world: World, *, gui: bool = False, tick_ms: int = TICK_MS) -> None:
         self.tick_s = tick_ms / 1000
         self.clock_ms = 0
-        self._tick_ms = tick_ms
+        self.tick_ms = tick_ms
         self.cell_m = world.cell_m
         self.dirt = set(world.dirt)
         self.window = Window(world) if gui else None
@@ -33,7 +34,7 @@ class Room(Resource):
         )
         self._floor = self._add_fixed((0, 0, 0), pybullet.GEOM_PLANE)
         pybullet.changeDynamics(self._floor, -1, lateralFriction=1, physicsClientId=self.client)
-        self._walls = {
+        self.obstacles = {
             self._add_fixed(
                 (box.x_m, box.y_m, WALL_HEIGHT_M / 2),
                 pybullet.GEOM_BOX,
@@ -42,21 +43,21 @@ class Room(Resource):
             for box in wall_boxes(world)
         }
         if self.window:
-            self.window.paint(self._floor, self._walls)
+            self.window.paint(self._floor, self.obstacles)
 
     def tick(self) -> None:
         pybullet.stepSimulation(self.client)
-        self.clock_ms += self._tick_ms
+        self.clock_ms += self.tick_ms
         if self.window:
             self.window.keep_pace(self.tick_s)
 
-    def walls_near(self, x_m: float, y_m: float, reach_m: float) -> list[int]:
+    def obstacles_near(self, x_m: float, y_m: float, reach_m: float) -> set[int]:
         found = pybullet.getOverlappingObjects(
             (x_m - reach_m, y_m - reach_m, 0),
             (x_m + reach_m, y_m + reach_m, WALL_HEIGHT_M),
             self.client,
         )
-        return [body for body, _ in found or () if body in self._walls]
+        return {body for body, _ in found or ()} & self.obstacles
 
     def nearest_dirt(self, x_m: float, y_m: float) -> tuple[Cell, float]:
         """The cell around a point, and the distance to its dirt: infinite if it is clean."""
@@ -65,10 +66,16 @@ class Room(Resource):
             return cell, math.inf
         return cell, math.hypot(x_m - cell[0] * self.cell_m, y_m - cell[1] * self.cell_m)
 
+    def drop_dirt(self, cells: Sequence[Cell]) -> None:
+        self.dirt.update(cells)
+        if self.window:
+            for cell in cells:
+                self.window.show_dirt(cell, True)
+
     def remove_dirt(self, cell: Cell) -> None:
         self.dirt.remove(cell)
         if self.window:
-            self.window.remove_dirt(cell)
+            self.window.show_dirt(cell, False)
 
     def close(self) -> None:
         # Client ids are reused, so a second disconnect could hit another room.

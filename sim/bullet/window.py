@@ -30,7 +30,8 @@ class Window:
         self._configure(pybullet.COV_ENABLE_MOUSE_PICKING, False)
         # Each new body would otherwise wait for a frame.
         self._configure(pybullet.COV_ENABLE_RENDERING, False)
-        self._add_spot((0, 0), 0.1, _HOME_RGBA)
+        for home in world.homes:
+            self._add_spot(home, 0.1, _HOME_RGBA)
         self._dirt = {cell: self._add_spot(cell, 0.05, _DIRT_RGBA) for cell in sorted(world.dirt)}
         xs, ys = zip(*world.floor, strict=True)
         span_m = (max(max(xs) - min(xs), max(ys) - min(ys)) + 3) * world.cell_m
@@ -48,9 +49,12 @@ class Window:
         time.sleep(max(0.0, self._next_tick_s - time.monotonic()))
         self._next_tick_s = time.monotonic() + tick_s / _TOP_SPEED
 
-    def remove_dirt(self, cell: Cell) -> None:
+    def show_dirt(self, cell: Cell, is_there: bool) -> None:
+        if cell not in self._dirt:
+            self._dirt[cell] = self._add_spot(cell, 0.05, _DIRT_RGBA)
+        rgba = _DIRT_RGBA if is_there else (0, 0, 0, 0)
         pybullet.changeVisualShape(
-            self._dirt[cell], -1, rgbaColor=(0, 0, 0, 0), physicsClientId=self.client
+            self._dirt[cell], -1, rgbaColor=rgba, physicsClientId=self.client
         )
 
     def _configure(self, feature: int, enabled: bool) -> None:

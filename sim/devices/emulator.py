@@ -7,12 +7,12 @@ from dustloop.hal.device import Device
 from dustloop.hal.links.link import Link, StreamLink
 from dustloop.hal.resource import Resource
 from dustloop.sim.realtime import Metronome
-from dustloop.sim.truth import Simulated, SimulatedChassis, Truth
+from dustloop.sim.truth import Relayed, SimulatedChassis
 
 _POLL_S = 0.02
 
 
-class VirtualDevice(Simulated, Resource):
+class VirtualDevice(Relayed, Resource):
     @abstractmethod
     def serve(self, link: Link, until: threading.Event) -> None:
         """Answer the link until the event is set."""
@@ -22,13 +22,10 @@ class ServedChassis(VirtualDevice):
     """What `dustloop serve` makes of a chassis. Owns it."""
 
     def __init__(self, chassis: SimulatedChassis) -> None:
-        self._chassis = chassis
+        self._chassis = self._simulation = chassis
 
     def serve(self, link: Link, until: threading.Event) -> None:
         Device(self._chassis, link).serve(until)
-
-    def truth(self) -> Truth:
-        return self._chassis.truth()
 
     def close(self) -> None:
         self._chassis.close()

@@ -4,20 +4,18 @@ import random
 from collections import deque
 
 from dustloop.hal.cells import Cell
+from dustloop.sim.seeds import shuffled
 
-_HOME: Cell = (0, 0)
 _RING = ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1))
 """The eight cells around one, in order. Those at even places share a side with it."""
 
 
 def place_furniture(floor: list[Cell], count: int, rng: random.Random) -> list[Cell]:
-    """Pick `count` cells at random, never home, from a connected floor that has no holes."""
+    """Pick `count` cells at random, from a connected floor with no holes. Its first is home."""
     if count == 0:
         return []
     obstacles = _Obstacles(floor)
-    candidates = deque(
-        sorted((cell for cell in floor if cell != _HOME), key=lambda _: rng.random())
-    )
+    candidates = deque(shuffled(floor[1:], rng))
     placed: list[Cell] = []
     while len(placed) < count:
         cell = candidates.popleft()

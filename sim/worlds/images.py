@@ -15,7 +15,7 @@ from dustloop.hal.streams import STDERR, silenced
 
 MAX_IMAGE_BYTES = 128 * 1024 * 1024
 MAX_PIXELS = 64_000_000
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PGM_FIELD = rb"(?:\s|#[^\r\n]*[\r\n])+(\d{1,9})"
 _PGM_HEADER = re.compile(rb"P([25])" + _PGM_FIELD * 3 + rb"\s")
 _MAX_PGM_HEADER_BYTES = 16 * 1024
@@ -30,7 +30,7 @@ class Image(NamedTuple):
 def read_image(path: Path) -> Image:
     content = read_bytes(path, MAX_IMAGE_BYTES)
     try:
-        if content.startswith(_PNG_SIGNATURE):
+        if content.startswith(PNG_SIGNATURE):
             return _decode_png(content)
         if content.startswith((b"P2", b"P5")):
             return _decode_pgm(content)
@@ -45,7 +45,7 @@ def _decode_pgm(content: bytes) -> Image:
     if header is None or not 0 < int(header[4]) < 65536:
         raise InputError("the image's header is cut off or damaged. Copy or save it again.")
     width, height, white = map(int, header.groups()[1:])
-    _check_size(width, height)
+    check_size(width, height)
     body = content[header.end() :]
     if header[1] == b"5":
         sample = np.dtype("u1" if white < 256 else ">u2")
@@ -70,7 +70,7 @@ def _decode_png(content: bytes) -> Image:
     damaged = InputError("the image is cut off or damaged. Copy or save it again.")
     if len(content) < 24:
         raise damaged
-    _check_size(*struct.unpack_from(">II", content, 16))
+    check_size(*struct.unpack_from(">II", content, 16))
     with silenced(STDERR):  # libpng prints complaints of its own.
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
@@ -81,7 +81,7 @@ def _decode_png(content: bytes) -> Image:
     return Image(shade, (channels[..., 3:] == white).all(axis=2))
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
     if not 0 < width * height <= MAX_PIXELS:
         raise InputError(
             f"the image is {width} by {height} pixels, and a map has from 1 to {MAX_PIXELS:,}. "

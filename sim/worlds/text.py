@@ -7,11 +7,11 @@ from pathlib import Path
 from dustloop.hal.cells import DEFAULT_CELL_M, check_cell_size
 from dustloop.hal.errors import InputError
 from dustloop.hal.files import read_text
-from dustloop.sim.world import HOME, MAX_SIDE_CELLS, WALL, World
+from dustloop.sim.world import HOME, MAX_SIDE_CELLS, OTHER_HOME, WALL, World
 
 TEXT_VERSION = 1
 MAX_TEXT_BYTES = 2 * 1024 * 1024
-_KEY = "Draw with # wall, F furniture, . floor, * dirt and one H for home."
+_KEY = "Draw with # wall, F furniture, . floor, * dirt and H for home."
 _HEADER = re.compile(r"DUSTLOOP-WORLD\s+(\d{1,9})(?:\s+CELL\s*=\s*(\d*\.?\d+))?")
 _STRAY = re.compile(r"[^#F.*H]")
 
@@ -38,13 +38,11 @@ def parse_world(text: str) -> World:
     for number, line in lines.items():
         if stray := _STRAY.search(line, len(line) - len(line.lstrip())):
             raise InputError(f"line {number}, column {stray.end()} holds {stray[0]!r}. {_KEY}")
-    homes = [number for number, line in lines.items() for _ in range(line.count(HOME))]
-    if not homes:
+    if not any(HOME in line for line in lines.values()):
         raise InputError("the world has no home. Mark the robot's starting cell with H.")
-    if len(homes) > 1:
-        raise InputError(f"line {homes[1]} holds a second home. Keep one H.")
 
-    rows = textwrap.dedent("\n".join(lines.values())).splitlines()
+    before, _, after = textwrap.dedent("\n".join(lines.values())).partition(HOME)
+    rows = (before + HOME + after.replace(HOME, OTHER_HOME)).splitlines()
     if any(row[: len(row) - len(row.lstrip())].strip(" ") for row in rows):
         raise InputError("rows are indented unevenly with tabs. Indent with spaces or with #.")
     width = max(map(len, rows))
@@ -53,7 +51,7 @@ def parse_world(text: str) -> World:
 
 def format_world(world: World) -> str:
     header = f"dustloop-world {TEXT_VERSION} cell={world.cell_m}"
-    return "\n".join([header, *world.rows, ""])
+    return "\n".join([header, *map(str.upper, world.rows), ""])
 
 
 def _parse_header(line: str) -> float:

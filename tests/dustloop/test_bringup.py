@@ -36,8 +36,7 @@ def test_doctor_passes_our_own_devices(robot):
     ("robot", "check", "cause"),
     [
         ("bullet+avr?fault=swapped-right-motor", "right wheel", "right motor's leads are swapped"),
-        ("bullet+avr?fault=dead-left-encoder", "left wheel", "left encoder is dead"),
-        ("bullet?gyro_bias=0.5", "gyro at rest", "calibrate"),
+        ("bullet+avr?fault=dead-left-encoder&gyro_bias=3", "left wheel", "left encoder is dead"),
         ("bullet?fault=flat-battery", "sensors", "flat battery"),
         ("serial://./no-such-port", "handshake", "no such port"),
     ],
@@ -47,6 +46,13 @@ def test_doctor_names_what_is_wrong(robot, check, cause):
     failures = verdicts(cli_json("doctor", "--robot", robot, exits=3), "failed")
     assert list(failures) == [check]
     assert cause in failures[check]
+
+
+def test_doctor_is_not_misled_by_a_raw_gyro():
+    need_package("pybullet")
+    report = cli_json("doctor", "--robot", "bullet?fault=stall&gyro_bias=3", exits=3)
+    assert "calibrate" in verdicts(report, "advice")["gyro at rest"]
+    assert "motor does not turn" in verdicts(report, "failed")["left wheel"]
 
 
 def test_doctor_moves_nothing_without_consent():
@@ -86,7 +92,7 @@ def test_calibrate_recovers_planted_errors(robot):
 
 def test_calibrate_guides_a_person_to_a_profile_that_drives_true():
     need_package("pybullet")
-    planted = BodyOptions(wheel_scale=1.03, base_scale=1.05, gyro_bias=0.5)
+    planted = BodyOptions(wheel_scale=1.03, base_scale=1.05, gyro_bias=0.5, gyro_scale=0.97)
     track = parse_world("......\nH.*...")
     with open_bullet(track, Profile(), planted) as chassis, offered(chassis) as address:
         pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -113,3 +113,28 @@ def test_with_no_dirt_sensor_dirt_is_unknown_not_zero():
         assert (result.score, result.dirt_removed, result.percepts[1]) == (None, None, "000")
         assert result.truth.dirt_removed == 1
         assert dustloop.score(robot) == result
+
+
+@pytest.mark.parametrize(
+    ("options", "script", "name"),
+    [
+        ("fault=stall&gyro_bias=0.5", "L", "stall"),
+        ("fault=dead-left-encoder", "F", "pose lost"),
+        ("gyro_scale=0", "L", "pose lost"),
+    ],
+)
+def test_sensors_that_lie_end_the_move(options, script, name):
+    need_robot("bullet")
+    result = dustloop.run(f"script:{script}", robot=f"bullet?{options}")
+    assert (result.steps, result.error.partition(":")[0]) == (0, name)
+
+
+def test_counts_that_start_again_from_zero_are_a_fault():
+    class Restarting(IdealChassis):
+        def exchange(self, command):
+            if len(self.commands) == 100:
+                self._totals[1:] = 0, 0
+            return super().exchange(command)
+
+    result = dustloop.run("script:FF", robot=Restarting(), profile=PROFILE)
+    assert "the encoders jumped" in result.error

@@ -15,7 +15,7 @@ from dustloop.hal.roomba.senses import PACKETS, Senses
 from dustloop.sim.bullet.options import BodyOptions
 from dustloop.sim.worlds.text import parse_world
 from needs import need_package
-from parts import plugged_in
+from parts import offered, plugged_in
 from shell import cli_json, served, started, wait_until, write
 
 ROOM = "....\nH*.."
@@ -152,6 +152,38 @@ def test_a_dock_that_cannot_be_found_is_reported_and_the_score_stands():
         result = cli_json("run", "--robot", address, *options, exits=3)
     assert (result["score"], result["ended"]) == (-2, "shut_off")
     assert "did not find the dock" in result["error"]
+
+
+def test_full_mode_is_only_for_a_dock_that_counts_as_a_charger_and_only_if_asked():
+    device, modes_off_the_dock = roomba(replace(ROOMBA, undock_m=0.05), dock=True), set()
+    tick = device.tick
+
+    def strict_tick():
+        if device.mode is Mode.SAFE and device.machine.is_docked:
+            device.receive(bytes([Op.START]))
+        if device.truth().pose.x_m > -0.02:
+            modes_off_the_dock.add(device.mode)
+        return tick()
+
+    device.tick = strict_tick
+    profile = write("robot.toml", "undock_m = 0.05")
+    with plugged_in(device, "roomba") as address:
+        with pytest.raises(RobotError, match="full_on_dock=1"):
+            dustloop.run("script:L", robot=address, profile=profile)
+        assert not dustloop.run(
+            "script:L", robot=f"{address}?full_on_dock=1", profile=profile
+        ).error
+    assert Mode.FULL not in modes_off_the_dock
+
+
+def test_between_hosts_a_gateway_leaves_it_passive():
+    with (
+        plugged_in(device := roomba()) as port,
+        open_roomba(port, 115200) as chassis,
+        offered(chassis) as address,
+    ):
+        assert dustloop.run("script:L", robot=address, profile="roomba").ended == "shut_off"
+        wait_until(lambda: device.mode is Mode.PASSIVE)
 
 
 def test_modes_numbered_one_too_high_are_understood():

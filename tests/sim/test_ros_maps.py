@@ -35,7 +35,7 @@ def load(yaml=YAML, image=PGM, **options):
 def test_sample_maps_give_the_expected_pixels():
     expectations = json.loads((shared_maps() / "expected.json").read_text()).values()
     for expected in [entry for entry in expectations if entry["format"] == "ros"]:
-        pixels = resolve_world(shared_maps() / expected["file"]).pixels
+        pixels = resolve_world(shared_maps() / expected["file"]).layout.floor_map.pixel_counts()
         assert pixels["free"] == expected.get("free_if_205_unknown", expected["free"])
         for key in ("width", "height", "occupied"):
             assert pixels[key] == expected[key]
@@ -125,5 +125,6 @@ def test_any_edit_gives_a_world_or_a_clear_error(place, insertion):
 
 
 def test_the_image_alone_is_refused():
-    with pytest.raises(InputError, match="Give the map's YAML"):
+    Path("room.pgm").write_bytes(PGM)
+    with pytest.raises(InputError, match="give the YAML"):
         dustloop.run("reflex", "room.pgm")

@@ -31,7 +31,7 @@ def test_a_world_as_people_save_it(saved):
     ("text", "message"),
     [
         ("", "no home"),
-        ("H.\n.H", "line 2 holds a second home"),
+        ("H.\n.H", "has 2 homes"),
         ("H.\n\n.x", "line 3, column 2"),
         ("dustloop-world 99\nH", "Upgrade"),
         ("dustloop-world 1 cell=0.1\nH", "from 0.25"),
@@ -48,7 +48,7 @@ def test_errors_name_the_file_and_the_cause(text, message):
 def test_any_text_is_refused_or_survives_saving(text):
     with suppress(InputError):
         world = parse_world(text)
-        assert set("".join(world.rows)) <= set("#F.*H")
+        assert set("".join(world.rows)) <= set("#F.*Hh")
         assert parse_world(format_world(world)) == world
 
 

@@ -23,7 +23,7 @@ class Sketch(Emulator):
     tick_ms, realtime, answer = 4, True, None
 
     def __init__(self, world):
-        self.body = Body(world, PROFILE, PERFECT, self.tick_ms)
+        self.body = self._simulation = Body.alone(world, PROFILE, PERFECT, self.tick_ms)
         self._heard = self._said = b""
 
     def receive(self, chunk):
@@ -54,9 +54,6 @@ class Sketch(Emulator):
         said, self._said = self._said, b""
         return said
 
-    def truth(self):
-        return self.body.truth()
-
     def close(self):
         self.body.close()
 
@@ -83,7 +80,7 @@ def topic_device(world, port):
             for sensor, value in zip(sensors, values, strict=True):
                 client.publish(f"rover/sensor/{sensor}", value)
 
-    with Body(world, PROFILE, PERFECT) as body:
+    with Body.alone(world, PROFILE, PERFECT) as body:
         thread = threading.Thread(target=run, args=[body])
         thread.start()
         try:

@@ -10,7 +10,6 @@ from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP, BodyOptions
 from dustloop.sim.devices.avr.chip import Chip
 from dustloop.sim.devices.avr.motor import DcMotor
 from dustloop.sim.devices.emulator import Emulator
-from dustloop.sim.truth import Truth
 from dustloop.sim.world import World
 
 _BOOTLOADER_S = 1.4
@@ -28,7 +27,7 @@ class Arduino(Emulator):
         refuse_dock(options)
         self.realtime = options.realtime
         self.chip = Chip()
-        self._body = Body(world, profile, options, self.tick_ms)
+        self._body = self._simulation = Body.alone(world, profile, options, self.tick_ms)
         self._motor = DcMotor(profile)
         self.chip.pins.has_gyro = profile.has_gyro
         self._booted_at_s: float | None = None
@@ -58,9 +57,6 @@ class Arduino(Emulator):
             return b""
         *lines, self._unfinished_line = (self._unfinished_line + chunk).split(b"\n")
         return b"".join(map(self._answer_line, lines))
-
-    def truth(self) -> Truth:
-        return self._body.truth()
 
     def close(self) -> None:
         self._body.close()

@@ -41,7 +41,7 @@ class Machine:
                 f"the simulated dock lies within the home cell, so undock_m must be at most "
                 f"{room_m:.2f}. Lower it in the profile."
             )
-        self.body = Body(world, profile, options, FRAME_MS)
+        self.body = Body.alone(world, profile, options, FRAME_MS)
         self.dock = Dock(profile.undock_m) if options.dock else None
         self.speeds_mm_s = (0, 0)
         self.motors = 0

@@ -10,7 +10,6 @@ from dustloop.sim.bullet.options import CLIFF, WHEEL_DROP, BodyOptions
 from dustloop.sim.devices.emulator import Emulator
 from dustloop.sim.devices.roomba.commands import CommandReader
 from dustloop.sim.devices.roomba.machine import Machine
-from dustloop.sim.truth import Truth
 from dustloop.sim.world import World
 
 _BANNER = b"bl-start\r\nrelease-stm32-3.7.7\r\n"
@@ -35,6 +34,7 @@ class Roomba(Emulator):
     def __init__(self, world: World, profile: Profile, options: BodyOptions) -> None:
         self.realtime = options.realtime
         self.machine = Machine(world, profile, options)
+        self._simulation = self.machine.body
         self.mode = Mode.OFF
         self._half_base_mm = profile.wheel_base_m * 500
         self._reader = CommandReader()
@@ -77,9 +77,6 @@ class Roomba(Emulator):
 
     def packets(self) -> dict[int, int]:
         return self.machine.packets(may_charge=self.mode < Mode.SAFE) | {Packet.MODE: self.mode}
-
-    def truth(self) -> Truth:
-        return self.machine.body.truth()
 
     def close(self) -> None:
         self.machine.body.close()

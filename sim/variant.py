@@ -1,0 +1,45 @@
+"""Changes to the rules, which any world can take as options."""
+
+from dataclasses import dataclass
+
+from dustloop.hal.errors import InputError
+
+
+@dataclass(frozen=True)
+class Variant:
+    gather: bool = False
+    """Dirt lies along walking paths and around chairs."""
+    regrow: float = 0.0
+    """Each cell's chance of new dirt, in each round."""
+    slip: float = 0.0
+    """An action's chance of doing nothing."""
+    err: float = 0.0
+    """Each sensor's chance of reading wrong."""
+    think: float = 0.0
+    """Points off the score for each second that the agent thinks."""
+    observable: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("regrow", "slip", "err"):
+            if not ((chance := getattr(self, name)) == 0 or 1e-12 <= chance <= 1):
+                raise InputError(f"{name} is a chance from 0 to 1, not {chance:g}.")
+        if not 0 <= self.think <= 1e9:
+            raise InputError(f"think is points a second, from 0 to 1e9, not {self.think:g}.")
+
+    def properties(self, robots: int) -> dict[str, bool | str]:
+        """Russell and Norvig's five, as one agent meets them."""
+        if self.regrow or robots > 1:
+            change = "dynamic"
+        else:
+            change = "semi-dynamic" if self.think else "static"
+        return {
+            "accessible": self.observable and not self.err and robots == 1,
+            "deterministic": not (self.regrow or self.slip or robots > 1),
+            "episodic": False,
+            "static": change == "static",
+            "dynamics": change,
+            "discrete": True,
+        }
+
+
+PLAIN = Variant()
