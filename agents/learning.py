@@ -1,6 +1,7 @@
 """An agent that gets to know a home, over many visits."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from dustloop.agents.deadline import Deadline
@@ -15,6 +16,7 @@ from dustloop.hal.robot import Action, Percept
 
 _WORTH_A_VISIT = 0.02
 """A piece pays 100 steps, and a cell costs about two."""
+_MOVED_CELLS = 2
 _BLOCKED = "blocked"
 
 
@@ -50,17 +52,22 @@ class LearningVacuum(Learning):
 
     def _note(self, percept: Percept, _: Action) -> None:
         map_ = self._map
-        if percept.bump:
-            # What stands on known floor may be gone next time, so that cell is explored anew.
-            ahead = map_.beside(0)
-            if ahead in map_.in_the_way:
-                self._cells.pop(_key(ahead), None)
-            else:
-                self._cells[_key(ahead)] = _BLOCKED
+        if percept.bump and (ahead := map_.beside(0)) in map_.in_the_way:
+            self._forget_around(ahead)
+        elif percept.bump:
+            self._cells[_key(ahead)] = _BLOCKED
         elif map_.cell not in self._noted:
             self._noted.add(map_.cell)
-            seen, dirty = self._cells.get(_key(map_.cell), (0, 0))
+            entry = self._cells.get(_key(map_.cell), _BLOCKED)
+            seen, dirty = (0, 0) if entry == _BLOCKED else entry
             self._cells[_key(map_.cell)] = [seen + 1, dirty + bool(percept.dirt)]
+
+    def _forget_around(self, cell: Cell) -> None:
+        """What stands on known floor may move on, and may have left a place nearby free."""
+        self._cells.pop(_key(cell), None)
+        for near in product(*(range(n - _MOVED_CELLS, n + _MOVED_CELLS + 1) for n in cell)):
+            if self._cells.get(_key(near)) == _BLOCKED:
+                del self._cells[_key(near)]
 
 
 def _key(cell: Cell) -> str:

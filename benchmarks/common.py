@@ -10,7 +10,7 @@ HERE = Path(__file__).parent
 _PEERS = HERE.parent / ".venv-peers"
 _PEERS_PYTHON = _PEERS / "bin" / "python"
 _PEER_INSTALLS = (
-    ["ir-sim==2.12.*", "ipythonblocks", "numpy"],
+    ["ir-sim==2.12.*", "ipythonblocks", "minigrid", "numpy"],
     ["--no-deps", "--ignore-requires-python", "aima==2024.9.28", "aima3==1.0.11"],
 )
 

@@ -57,5 +57,17 @@ def ir_sim_real_time_factor() -> float:
     return ticks * 0.02 / (time.perf_counter() - started_s)
 
 
+def minigrid_steps_per_s() -> float:
+    import gymnasium
+
+    env, rng, steps = gymnasium.make("minigrid:MiniGrid-Empty-8x8-v0"), random.Random(0), 10_000
+    env.reset(seed=0)
+    started_s = time.perf_counter()
+    for _ in range(steps):
+        if any(env.step(int(rng.random() * 3))[2:4]):
+            env.reset()
+    return steps / (time.perf_counter() - started_s)
+
+
 if __name__ == "__main__":
     print(globals()[sys.argv[1]](*sys.argv[2:]))

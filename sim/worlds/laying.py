@@ -16,6 +16,7 @@ from dustloop.sim.worlds.floor_map import FloorMap, Point
 
 _SHIFTS_PER_AXIS = 5
 _MAX_HOME_SNAP_M = 0.5
+_NOOK_M2 = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -59,8 +60,8 @@ class Layout:
 def lay_grid(floor_map: FloorMap, cell_m: float, radius_m: float, home_m: Point | None) -> Layout:
     """Square to the image, and shifted to keep the most floor that home can reach.
 
-    With no `home_m`, home is the cell of the largest area that is nearest the dock. A map that
-    shows none has it at (0, 0) as a rule, since mapping starts there.
+    With no `home_m`, home is beside the dock. A map that shows none has it at (0, 0) as a rule,
+    since mapping starts there; but that is a guess, so home stays in the largest area.
     """
     best = max(_layouts(floor_map, cell_m, radius_m, None), key=Layout.size, default=None)
     if best is None:
@@ -68,9 +69,7 @@ def lay_grid(floor_map: FloorMap, cell_m: float, radius_m: float, home_m: Point 
             "the robot fits nowhere on the map's free pixels. Check resolution and negate."
         )
     if home_m is None:
-        if floor_map.dock_m and (moved_m := math.dist(floor_map.dock_m, best.home_m)) > radius_m:
-            _log.warning("home is the free cell nearest the dock, %.2f m from it", moved_m)
-        return best
+        return _at_dock(floor_map.dock_m, best, radius_m) if floor_map.dock_m else best
 
     layouts = _nearest_to(home_m, list(_layouts(floor_map, cell_m, radius_m, home_m)))
     chosen = max(layouts, key=Layout.size)
@@ -83,6 +82,19 @@ def lay_grid(floor_map: FloorMap, cell_m: float, radius_m: float, home_m: Point 
             *best.home_m,
             best.size(),
         )
+    return chosen
+
+
+def _at_dock(dock_m: Point, largest: Layout, radius_m: float) -> Layout:
+    """The dock may lie in a wall, or in a nook that the grid cuts off from the rest."""
+    chosen = largest
+    if math.dist(dock_m, largest.home_m) > _MAX_HOME_SNAP_M:
+        layouts = _layouts(largest.floor_map, largest.cell_m, radius_m, dock_m)
+        beside = [each for each in layouts if math.dist(dock_m, each.home_m) <= _MAX_HOME_SNAP_M]
+        roomy = [each for each in beside if each.size() * each.cell_m**2 >= _NOOK_M2]
+        chosen = max(roomy, key=Layout.size, default=largest)
+    if (moved_m := math.dist(dock_m, chosen.home_m)) > radius_m:
+        _log.warning("home is the free cell nearest the dock, %.2f m from it", moved_m)
     return chosen
 
 

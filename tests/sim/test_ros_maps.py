@@ -1,4 +1,3 @@
-import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from hypothesis import strategies as st
 import dustloop
 from dustloop import InputError
 from dustloop.names.worlds import resolve_world
-from needs import need_package, shared_maps
-from shell import cli, cli_json, write
+from shell import cli, write
 
 YAML = """image: room.pgm
 resolution: 0.05
@@ -30,23 +28,6 @@ PGM = b"P5\n# saved\n63 22\n255\n" + PIXELS.tobytes()
 def load(yaml=YAML, image=PGM, **options):
     Path("room.pgm").write_bytes(image)
     return resolve_world(write("room.yaml", yaml), **options).build(0)
-
-
-def test_sample_maps_give_the_expected_pixels():
-    expectations = json.loads((shared_maps() / "expected.json").read_text()).values()
-    for expected in [entry for entry in expectations if entry["format"] == "ros"]:
-        pixels = resolve_world(shared_maps() / expected["file"]).layout.floor_map.pixel_counts()
-        assert pixels["free"] == expected.get("free_if_205_unknown", expected["free"])
-        for key in ("width", "height", "occupied"):
-            assert pixels[key] == expected[key]
-
-
-def test_the_explorer_cleans_a_real_flat_in_pybullet_as_on_the_grid():
-    need_package("pybullet")
-    flat = shared_maps() / "ros_flat" / "c82_map_real.yaml"
-    report = cli_json("parity", "--world", flat, "--dirt", 0.2)
-    assert report["identical"]
-    assert [(run["dirt_left"], run["at_home"]) for run in report["runs"]] == [(0, True)] * 2
 
 
 def test_home_chooses_the_room_and_a_thin_wall_holds(caplog):

@@ -3,12 +3,21 @@
 import threading
 from contextlib import contextmanager
 
+from hypothesis import strategies as st
+
 from dustloop import Action
 from dustloop.hal import Chassis, Command, Profile, Reading
 from dustloop.hal.device import Device
 from dustloop.serving.listen import listen
 
 MOVES = (Action.FORWARD,) * 3 + (Action.RIGHT, Action.LEFT)
+
+WORLDS = st.builds(
+    "{}:n={},furniture={}".format,
+    st.sampled_from(["square", "rectangle", "l-shape", "irregular", "rooms"]),
+    st.integers(8, 16),
+    st.floats(0, 0.5),
+)
 
 
 class Wanderer:
