@@ -14,8 +14,8 @@ from dustloop.hal.cells import Cell, neighbours
 from dustloop.hal.errors import InputError
 from dustloop.hal.robot import Action, Percept
 
-_WORTH_A_VISIT = 0.02
-"""A piece pays 100 steps, and a cell costs about two."""
+_WORTH_A_VISIT = 0.015
+"""A piece pays 100 steps and a cell costs about two; less, as a skipped cell teaches nothing."""
 _MOVED_CELLS = 2
 _BLOCKED = "blocked"
 
