@@ -128,7 +128,7 @@ class GoalBased(_WithState[State]):
                 self._plan, self._planned_for = deque(goal(self.state)), goal
             if self._plan:
                 return self._plan.popleft()
-            del self.goals[0]
+            self.goals = self.goals[1:]
         return Action.SHUT_OFF
 
 
@@ -152,7 +152,7 @@ class UtilityBased(GoalBased[State]):
     ) -> None:
         def worth(prospect: Prospect) -> float:
             expected = sum(chance * utility(outcome) for chance, outcome in prospect.outcomes)
-            return expected / len(prospect.plan)
+            return expected / max(1, len(prospect.plan))
 
         def best_plan(state: State) -> Sequence[Action]:
             best = max(prospects(state), key=worth, default=None)

@@ -1,6 +1,7 @@
 """Goals over an agent's own map, and the vacuum agent that pursues them."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 
 from dustloop.agents.designs import Goal, GoalBased
 from dustloop.agents.mapping import HOME, Map
@@ -11,25 +12,31 @@ from dustloop.hal.robot import Action
 
 _MAX_BUMPS_ON_THE_WAY_HOME = 25
 _MAX_AREA_CELLS = 256
+_MARGIN = 2
 
 
 def clean_all(map_: Map) -> list[Action]:
-    """Always to the nearest cell that has not been visited."""
+    """Always to the nearest cell that has not been seen clean."""
     if map_.should_suck:
         return [Action.SUCK]
-    return route(map_, lambda cell: cell not in map_.visited and cell not in map_.blocked)
+    return route(map_, map_.needs_a_visit)
 
 
 def clean_area(cells: Iterable[Cell]) -> Goal[Map]:
     """Cells are counted from home. Dirt on the way there is left alone."""
     area = frozenset(cells)
+    extremes = {pick(area, key=itemgetter(axis)) for pick in (min, max) for axis in (0, 1) if area}
 
     def plan(map_: Map) -> list[Action]:
         if map_.cell in area and map_.should_suck:
             return [Action.SUCK]
-        if not (left := area - map_.visited - map_.blocked):
-            return []
-        return route(map_, left.__contains__, _Hopeful(map_, left))
+        # For a part of the area that lies far out, it heads for the near edge of the unknown.
+        edges = {map_.clamp(cell, _MARGIN) for cell in extremes if map_.is_beyond(cell, _MARGIN)}
+        return route(
+            map_,
+            lambda cell: cell in edges or (cell in area and map_.needs_a_visit(cell)),
+            _Hopeful(map_),
+        )
 
     return plan
 
@@ -46,16 +53,14 @@ def go_home(map_: Map) -> list[Action]:
 
 
 class _Hopeful:
-    """All that is not known to be blocked, as far out as a way to the goal could lead."""
+    """All that is not known to be blocked, as far out as is needed to go round what is."""
 
-    def __init__(self, map_: Map, goals: frozenset[Cell]) -> None:
+    def __init__(self, map_: Map) -> None:
         self._map = map_
-        x, y = map_.cell
-        self._margin = 1 + min(max(abs(x - gx), abs(y - gy)) for gx, gy in goals)
 
     def __contains__(self, cell: object) -> bool:
         assert isinstance(cell, tuple)
-        return cell not in self._map.blocked and not self._map.is_beyond(cell, self._margin)
+        return cell not in self._map.blocked and not self._map.is_beyond(cell, _MARGIN)
 
 
 class GoalVacuum(GoalBased[Map]):
@@ -69,7 +74,7 @@ class GoalVacuum(GoalBased[Map]):
         if area:
             goals = {"area": [clean_area(_rectangle(area))]}
         if (goal := goal.lower() or next(iter(goals))) not in goals:
-            raise InputError("goal is all or home, or else give an area, as in area=0/0/3/2.")
+            raise InputError("give goal=all, goal=home or an area, as in area=0/0/3/2; not two.")
         super().__init__(Map(), Map.update, [*goals[goal], go_home], Map.is_surprised)
 
 

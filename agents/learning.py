@@ -14,8 +14,11 @@ from dustloop.hal.cells import Cell, neighbours
 from dustloop.hal.errors import InputError
 from dustloop.hal.robot import Action, Percept
 
-_WORTH_A_VISIT = 0.015
-"""A piece pays 100 steps and a cell costs about two; less, as a skipped cell teaches nothing."""
+_WORTH_A_VISIT = 0.01
+"""A piece pays 100 steps, and one more cell on a tour costs about one."""
+_FORGOTTEN_PER_SKIP = 0.25
+"""Of a sighting. So a quiet cell is still looked at now and then."""
+_STEPS_PER_CELL = 3
 _MOVED_CELLS = 2
 _BLOCKED = "blocked"
 
@@ -33,9 +36,15 @@ class LearningVacuum(Learning):
         self._map.blocked |= blocked
         self._noted: set[Cell] = set()
         self._deadline = Deadline(step_limit)
-        self._tour = Tour(
-            self._map, {c for c in sightings if _chance(c, sightings) >= _WORTH_A_VISIT}
-        )
+        chances = {cell: _chance(cell, sightings) for cell in sightings}
+        likeliest = sorted(chances, key=chances.__getitem__, reverse=True)
+        wanted = {
+            c for c in likeliest[: step_limit // _STEPS_PER_CELL] if chances[c] >= _WORTH_A_VISIT
+        }
+        for cell in sightings.keys() - wanted:
+            seen, dirty = sightings[cell]
+            self._cells[_key(cell)] = [max(dirty, seen - _FORGOTTEN_PER_SKIP), dirty]
+        self._tour = Tour(self._map, wanted)
         performer = GoalBased(self._map, Map.update, [self._clean, go_home], Map.is_surprised)
         super().__init__(performer, self._note)
 
@@ -65,7 +74,8 @@ class LearningVacuum(Learning):
     def _forget_around(self, cell: Cell) -> None:
         """What stands on known floor may move on, and may have left a place nearby free."""
         self._cells.pop(_key(cell), None)
-        for near in product(*(range(n - _MOVED_CELLS, n + _MOVED_CELLS + 1) for n in cell)):
+        xs, ys = (range(n - _MOVED_CELLS, n + _MOVED_CELLS + 1) for n in cell)
+        for near in product(xs, ys):
             if self._cells.get(_key(near)) == _BLOCKED:
                 del self._cells[_key(near)]
 
@@ -74,7 +84,7 @@ def _key(cell: Cell) -> str:
     return f"{cell[0]},{cell[1]}"
 
 
-def _recall(cells: Mapping[str, Any]) -> tuple[dict[Cell, tuple[int, int]], set[Cell]]:
+def _recall(cells: Mapping[str, Any]) -> tuple[dict[Cell, tuple[float, float]], set[Cell]]:
     sightings, blocked = {}, set()
     try:
         for key, entry in cells.items():
@@ -82,14 +92,14 @@ def _recall(cells: Mapping[str, Any]) -> tuple[dict[Cell, tuple[int, int]], set[
             if entry == _BLOCKED:
                 blocked.add((x, y))
             else:
-                seen, dirty = map(int, entry)
+                seen, dirty = map(float, entry)
                 sightings[x, y] = (max(0, seen), dirty)
     except (ValueError, TypeError, AttributeError):
         raise InputError("this memory is not learning's. Give it a new one.") from None
     return sightings, blocked - {HOME}
 
 
-def _chance(cell: Cell, sightings: Mapping[Cell, tuple[int, int]]) -> float:
+def _chance(cell: Cell, sightings: Mapping[Cell, tuple[float, float]]) -> float:
     """Of dirt. While a cell's own record is short, its neighbours' records stand in."""
     around = [sightings[near] for near in neighbours(cell) if near in sightings]
     nearby = (sum(dirty for _, dirty in around) + 0.5) / (sum(seen for seen, _ in around) + 2)

@@ -18,7 +18,7 @@ _MAX_SUCKS_IN_A_ROW = 3
 class Map:
     """Starts at home, facing east. A cell in neither `floor` nor `blocked` is unexplored.
 
-    It may be told the floor beforehand. All else is then blocked, and nothing is `visited` yet.
+    It may be told some floor beforehand, which is then not `visited` yet.
     """
 
     def __init__(self, known_floor: Iterable[Cell] = ()) -> None:
@@ -29,6 +29,8 @@ class Map:
         self.floor = {HOME}
         self.blocked: set[Cell] = set()
         self.visited = {HOME}
+        self.dirty: set[Cell] = set()
+        """When they were last seen."""
         self.in_the_way: Counter[Cell] = Counter()
         """How often each cell that had been floor has been bumped into."""
         self._sucks_in_a_row = 0
@@ -55,6 +57,13 @@ class Map:
         if cell not in self.visited or cell not in self.floor:
             self.visited.add(cell)
             self._add_floor(cell)
+        if self.should_suck:
+            self.dirty.add(cell)
+        else:
+            self.dirty.discard(cell)
+
+    def needs_a_visit(self, cell: Cell) -> bool:
+        return (cell not in self.visited or cell in self.dirty) and cell not in self.blocked
 
     @property
     def should_suck(self) -> bool:
@@ -75,6 +84,11 @@ class Map:
         x, y = cell
         within_x = self._west - margin <= x <= self._east + margin
         return not (within_x and self._south - margin <= y <= self._north + margin)
+
+    def clamp(self, cell: Cell, margin: int) -> Cell:
+        """The nearest cell that is not beyond the known floor by more than the margin."""
+        x = min(max(cell[0], self._west - margin), self._east + margin)
+        return x, min(max(cell[1], self._south - margin), self._north + margin)
 
     def wall_evidence(self, cell: Cell) -> int:
         """For a cell beyond the known floor: the bumps so far along the line that it is on."""

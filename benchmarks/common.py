@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -25,6 +26,18 @@ def measure_peer(*arguments: object) -> float:
         marker.write_text(repr(_PEER_INSTALLS))
     command = [_PEERS_PYTHON, HERE / "peers.py", *map(str, arguments)]
     return float(subprocess.check_output(command, text=True).split()[-1])
+
+
+DUSTLOOP = (sys.executable, "-m", "dustloop")
+
+
+def timed(*command: object) -> tuple[float, float]:
+    """A command's seconds, and the peak memory of its largest process in MiB."""
+    started_s = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started_s, usage.ru_maxrss / 1024
 
 
 class Targets:

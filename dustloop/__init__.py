@@ -5,7 +5,9 @@ The names below are public, with those that `dustloop.hal` and `dustloop.agents`
 
 from dustloop._version import __version__
 from dustloop.api import run, run_together, score
-from dustloop.evaluation.measures import Result
+from dustloop.evaluation.measure import Measure
+from dustloop.evaluation.records import End, Start, Step
+from dustloop.evaluation.tally import Result
 from dustloop.gym import register_on_import as _register_on_import
 from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
 from dustloop.hal.robot import Action, FullPercept, Percept
@@ -14,11 +16,15 @@ __all__ = [
     "Action",
     "AgentError",
     "DustloopError",
+    "End",
     "FullPercept",
     "InputError",
+    "Measure",
     "Percept",
     "Result",
     "RobotError",
+    "Start",
+    "Step",
     "__version__",
     "run",
     "run_together",

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from dustloop.evaluation.measures import Result, Tally
+from dustloop.evaluation.measure import Panel
+from dustloop.evaluation.tally import Result, Tally
 from dustloop.hal.errors import InputError
 from dustloop.hal.profile import Profile
 from dustloop.memory import Memory, kept_in
 from dustloop.names.agents import AgentLike, resolve_agent
+from dustloop.names.measures import MeasureLike, resolve_measures
 from dustloop.names.robots import RobotLike, resolve_robot
 from dustloop.run_logs import numbered
 from dustloop.stage import PathLike, Stage
@@ -32,9 +34,10 @@ def run(
     log: PathLike | None = None,
     memory: Memory | PathLike | None = None,
     visit: int = 0,
+    measures: Sequence[MeasureLike] = (),
     trace: bool = True,
 ) -> Result:
-    """Run one episode, and score it by the `classic` measure.
+    """Run one episode, and score it by the `classic` measure and any other `measures`.
 
     The arguments are the options of `dustloop run`, with `cell` and `home` in metres. `agent` may
     also be a class or any callable, and `robot` an open `Robot` or `Chassis`, which is left open.
@@ -59,6 +62,7 @@ def run(
         log=log,
         memories=[memory],
         visit=visit,
+        measures=measures,
         trace=trace,
     )
     return result
@@ -78,6 +82,7 @@ def run_together(
     log: PathLike | None = None,
     memories: Sequence[Memory | PathLike | None] | None = None,
     visit: int = 0,
+    measures: Sequence[MeasureLike] = (),
     trace: bool = True,
 ) -> list[Result]:
     """As `run`, with a robot, a home and a score for each agent. Their logs are numbered."""
@@ -86,7 +91,9 @@ def run_together(
         raise InputError("give a list of agents, and as many memories or none.")
     spec = resolve_robot(robot)
     stage = Stage.resolve([spec], world, dirt=dirt, cell_m=cell, home_m=home, profile=profile)
-    trial = Trial([resolve_agent(agent) for agent in agents], stage, steps)
+    trial = Trial(
+        [resolve_agent(agent) for agent in agents], stage, steps, resolve_measures(measures)
+    )
     logs = numbered(None if log is None else Path(log), len(agents))
     with ExitStack() as stack:
         kept = [stack.enter_context(kept_in(memory)) for memory in memories]
@@ -99,10 +106,10 @@ def run_together(
     return results
 
 
-def score(log: PathLike, *, trace: bool = True) -> Result:
+def score(log: PathLike, *, measures: Sequence[MeasureLike] = (), trace: bool = True) -> Result:
     """Score a log again. One whose writer was killed ends as `"interrupted"`."""
     from dustloop.evaluation.log_reader import read_log  # mcap is slow to import.
 
-    tally = Tally(trace=trace, log=Path(log))
-    read_log(Path(log), tally)
-    return tally.result()
+    tally, panel = Tally(trace=trace, log=Path(log)), Panel(resolve_measures(measures))
+    read_log(Path(log), tally, panel)
+    return tally.result(panel.read())

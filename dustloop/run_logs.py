@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dustloop._version import __version__
 from dustloop.hal.files import check_unused
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 FIELD_LOG_FOLDER = Path("dustloop-logs")
 
 
-def open_writer(path: Path, run: dict[str, Any], *, durable: bool) -> "LogWriter":
+def open_writer(path: Path, *, durable: bool) -> "LogWriter":
     from dustloop.evaluation.log_writer import LogWriter  # mcap is slow to import.
 
-    return LogWriter(path, run | {"versions": _versions()}, durable=durable)
+    return LogWriter(path, durable=durable)
 
 
 def numbered(log: Path | None, count: int) -> list[Path | None]:
@@ -43,7 +43,7 @@ def new_field_log() -> Path:
 
 
 @cache
-def _versions() -> dict[str, object]:
+def versions() -> dict[str, object]:
     from importlib.metadata import PackageNotFoundError, version  # Slow to import.
 
     versions: dict[str, object] = {

@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dustloop import run_logs
 from dustloop.evaluation.episode import Episode, default_step_limit
-from dustloop.evaluation.measures import Result, Tally
+from dustloop.evaluation.measure import Makers, Panel
 from dustloop.evaluation.player import Player, describe_fault
-from dustloop.evaluation.records import Observer, Terms
+from dustloop.evaluation.records import Observer, Run
+from dustloop.evaluation.tally import Result, Tally
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
 from dustloop.hal.passwords import redact
@@ -20,7 +21,7 @@ from dustloop.names.agents import AgentSpec
 from dustloop.names.robots import RobotSpec
 from dustloop.sim.dirt import regrowth
 from dustloop.sim.observable import with_full_view
-from dustloop.sim.seeds import stream
+from dustloop.sim.seeds import purpose_of, stream
 from dustloop.sim.truth import Simulated
 from dustloop.sim.unreliable import Unreliable
 from dustloop.sim.world import World
@@ -35,11 +36,14 @@ class Seat(NamedTuple):
     log: Path | None = None
     memory: dict[str, Any] | None = None
     observers: Sequence[Observer] = ()
+    """They hear of a step once it is in the log."""
+    robot_id: str | None = None
 
 
 class Session(NamedTuple):
     episode: Episode
     tallies: list[Tally]
+    panels: list[Panel]
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Trial:
     """Each gets a robot of its own."""
     stage: Stage
     step_limit: int | None = None
+    measures: Makers = field(default_factory=dict)
+    """Beside `classic`."""
 
     def __post_init__(self) -> None:
         if self.step_limit is not None and self.step_limit < 0:
@@ -65,7 +71,8 @@ class Trial:
         """Run one episode. A fault or a signal in mid-run is in the results, not raised."""
         with self.open(robot, seed, seats, visit=visit, trace=trace) as session:
             session.episode.play()
-        return [tally.result() for tally in session.tallies]
+        pairs = zip(session.tallies, session.panels, strict=True)
+        return [tally.result(panel.read()) for tally, panel in pairs]
 
     @contextmanager
     def open(
@@ -77,21 +84,37 @@ class Trial:
         if step_limit is None:
             step_limit = default_step_limit(len(world.floor) if world else 0)
         profile = stage.profile_of(robot)
-        terms = Terms(profile.has_dirt_sensor, stage.variant.think)
         with ExitStack() as stack:
             # All that can fail by the user's input comes before any robot is opened.
-            agents, tallies, audiences = [], [], []
+            agents, runs, tallies, panels, audiences = [], [], [], [], []
             for index, spec in enumerate(self.agents):
-                log, memory, observers = seats[index] if seats else Seat()
-                view = world.seen_from(world.homes[index]) if world else None
-                rng = stream(seed, _purpose("agent", index, visit))
-                agents.append(spec.build(rng, step_limit, view, {} if memory is None else memory))
+                log, memory, observers, robot_id = seats[index] if seats else Seat()
                 log = log or (None if robot.is_simulated else run_logs.new_field_log())
-                tallies.append(tally := Tally(trace=trace, log=log))
-                audiences.append([tally, *observers])
+                view = world.seen_from(world.homes[index]) if world else None
+                run = Run(
+                    agent=spec.label,
+                    robot=robot.label,
+                    world=stage.world.label if stage.world else None,
+                    world_rows=view.rows if view else None,
+                    seed=seed,
+                    step_limit=step_limit,
+                    profile=profile,
+                    cell_m=stage.cell_m,
+                    variant=stage.variant,
+                    visit=visit,
+                    agent_was_given=spec.asks_for,
+                    team=[each.label for each in self.agents],
+                    seat=index,
+                    robot_id=robot_id,
+                    versions=run_logs.versions() if log else {},
+                )
+                runs.append(run)
+                agents.append(spec.build(run, {} if memory is None else memory))
+                tallies.append(Tally(trace=trace, log=log))
+                panels.append(Panel(self.measures))
+                audiences.append([tallies[-1], *(panels[-1:] if self.measures else ()), *observers])
                 if log:
-                    run = self._describe(spec, robot, view, seed, visit, step_limit)
-                    writer = run_logs.open_writer(log, run, durable=not robot.is_simulated)
+                    writer = run_logs.open_writer(log, durable=not robot.is_simulated)
                     audiences[-1].insert(0, stack.enter_context(writer))
 
             drivers = robot.open_team(world, profile, stage.cell_m)
@@ -102,11 +125,11 @@ class Trial:
             for index, (agent, driver) in enumerate(zip(agents, drivers, strict=True)):
                 if stage.variant.observable and world:
                     agent = with_full_view(agent, _simulation(driver), world, world.homes[index])
-                piloted = self._pilot(driver, robot, seed, _purpose("noise", index, visit))
+                piloted = self._pilot(driver, robot, seed, purpose_of("noise", index, visit))
                 truth = driver.truth if isinstance(driver, Simulated) else lambda: None
-                players.append(Player(agent, piloted, truth, terms, audiences[index]))
+                players.append(Player(agent, piloted, truth, runs[index], audiences[index]))
             change_world = self._regrowth(world, drivers[0], seed, visit)
-            yield Session(Episode(players, step_limit, change_world), tallies)
+            yield Session(Episode(players, step_limit, change_world), tallies, panels)
 
     def _world(self, seed: int, visit: int) -> World | None:
         if self.stage.world is None:
@@ -133,7 +156,7 @@ class Trial:
                 aligned=spec.aligned,
                 has_company=len(self.agents) > 1,
             )
-        is_unreliable = variant.slip or variant.err
+        is_unreliable = variant.slip or variant.sensor_error
         return Unreliable(driver, variant, stream(seed, purpose)) if is_unreliable else driver
 
     def _regrowth(
@@ -142,37 +165,9 @@ class Trial:
         spec = self.stage.world
         if not (spec and world and spec.variant.regrow):
             return None
-        simulation, rng = _simulation(driver), stream(seed, _purpose("regrowth", 0, visit))
+        simulation, rng = _simulation(driver), stream(seed, purpose_of("regrowth", 0, visit))
         rounds = regrowth(world, spec.variant.regrow, rng, spec.dirt_weights(world, seed))
         return lambda: simulation.drop_dirt(next(rounds))
-
-    def _describe(
-        self,
-        agent: AgentSpec,
-        robot: RobotSpec,
-        world: World | None,
-        seed: int,
-        visit: int,
-        step_limit: int,
-    ) -> dict[str, Any]:
-        return {
-            "agent": agent.label,
-            "agent_was_given": agent.asks_for,
-            "team": [each.label for each in self.agents],
-            "robot": robot.label,
-            "world": self.stage.world.label if self.stage.world else None,
-            "world_rows": world.rows if world else None,
-            "cell_m": self.stage.cell_m,
-            "seed": seed,
-            "visit": visit,
-            "step_limit": step_limit,
-            "profile": asdict(self.stage.profile_of(robot)),
-        }
-
-
-def _purpose(name: str, robot_index: int, visit: int) -> str:
-    """The name of a random stream. A lone robot's first visit has the plain one."""
-    return f"{name}/{robot_index}/{visit}" if robot_index or visit else name
 
 
 def _simulation(driver: Robot | Chassis) -> Simulated:

@@ -1,77 +1,117 @@
 """Records as the JSON messages of a log. docs/logs.md specifies them."""
 
-from typing import Any, get_args
+import json
+import math
+import re
+from dataclasses import fields
+from typing import Any, TypeVar, get_args
 
-from dustloop.evaluation.records import End, Ending, Start, Step, Terms
+from dustloop.evaluation.records import End, Ending, Record, Run, Start, Step
+from dustloop.hal.cells import check_cell_size
+from dustloop.hal.errors import InputError
+from dustloop.hal.profile import Profile
 from dustloop.hal.robot import PERCEPTS, Action, Pose, Report
 from dustloop.sim.truth import Truth
+from dustloop.sim.variant import Variant
 
 LOG_VERSION = 1
 START_TOPIC, STEP_TOPIC, END_TOPIC = "/dustloop/start", "/dustloop/step", "/dustloop/end"
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What `decode` raises for a message that is not ours. For a later version it is `InputError`."""
 
 Message = dict[str, Any]
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 _PERCEPTS_BY_TEXT = {str(percept): percept for percept in PERCEPTS}
+_DRAWING = re.compile(r"[#F.*h]*H[#F.*h]*")
+_Settings = TypeVar("_Settings", Profile, Variant)
 
 
-def _object(**properties: str | Message) -> Message:
+def schema_of(**properties: str | Message) -> Message:
     typed = {key: {"type": of} if isinstance(of, str) else of for key, of in properties.items()}
     return {"type": "object", "properties": typed}
 
 
-_POSE = _object(x_m="number", y_m="number", heading_rad="number")
+_POSE = schema_of(x_m="number", y_m="number", heading_rad="number")
 _STATE: dict[str, str | Message] = {
     "next_percept": "string",
     "robot_s": "number",
     "pose": _POSE,
+    "energy_j": "number",
     "warning": "string",
-    "truth": _object(pose=_POSE, at_home="boolean", dirt_removed="integer", dirt_left="integer"),
+    "truth": schema_of(pose=_POSE, at_home="boolean", dirt_removed="integer", dirt_left="integer"),
 }
 SCHEMAS = {
-    START_TOPIC: _object(
-        version="integer", agent="string", robot="string", seed="integer", **_STATE
+    START_TOPIC: (
+        "dustloop.start",
+        schema_of(version="integer", agent="string", robot="string", seed="integer", **_STATE),
     ),
-    STEP_TOPIC: _object(step="integer", percept="string", action="string", **_STATE),
-    END_TOPIC: _object(ended="string", wall_s="number", error="string"),
+    STEP_TOPIC: (
+        "dustloop.step",
+        schema_of(step="integer", percept="string", action="string", **_STATE),
+    ),
+    END_TOPIC: ("dustloop.end", schema_of(ended="string", wall_s="number", error="string")),
 }
-"""JSON schemas by topic, from which viewers learn what they can plot."""
+"""Names and JSON schemas by topic, from which viewers learn what they can plot."""
 
 
-def encode_start(start: Start, run: Message) -> Message:
-    return {
-        "version": LOG_VERSION,
-        **run,
-        **start.terms._asdict(),
-        **_encode_state(start.report, start.truth),
-    }
+def encode(record: Record) -> tuple[str, Message]:
+    """With its topic."""
+    if isinstance(record, End):
+        return END_TOPIC, record._asdict()
+    state = _encode_state(record.report, record.truth)
+    if isinstance(record, Start):
+        run = record.run
+        settings = {"profile": vars(run.profile), "variant": vars(run.variant)}
+        return START_TOPIC, {"version": LOG_VERSION, **vars(run), **settings, **state}
+    choice = {"step": record.number, "percept": str(record.percept), "action": record.action.value}
+    if record.think_s:
+        choice["think_s"] = record.think_s
+    return STEP_TOPIC, choice | state
 
 
-def decode_start(message: Message) -> Start:
-    terms = Terms(bool(message.get("senses_dirt", True)), float(message.get("think_cost_per_s", 0)))
-    return Start(*_decode_state(message), terms)
+def decode(topic: str, message: Message) -> Record:
+    if topic == STEP_TOPIC:
+        choice = _PERCEPTS_BY_TEXT[message["percept"]], Action(message["action"])
+        think_s = _number(message.get("think_s", 0))
+        return Step(int(message["step"]), *choice, *_decode_state(message), think_s)
+    if topic == START_TOPIC:
+        if (version := message["version"]) != LOG_VERSION:
+            raise InputError(
+                f"this log has version {version!r}, and dustloop reads {LOG_VERSION}. "
+                "Upgrade dustloop."
+            )
+        return Start(*_decode_state(message), _decode_run(message))
+    if topic != END_TOPIC or message["ended"] not in get_args(Ending):
+        raise ValueError("a message is neither a start, a step nor an end")
+    return End(message["ended"], _number(message["wall_s"]), str(message["error"]))
 
 
-def encode_step(step: Step) -> Message:
-    choice = {"step": step.number, "percept": str(step.percept), "action": step.action.value}
-    if step.think_s:
-        choice["think_s"] = step.think_s
-    return choice | _encode_state(step.report, step.truth)
-
-
-def decode_step(message: Message) -> Step:
-    percept, action = _PERCEPTS_BY_TEXT[message["percept"]], Action(message["action"])
-    return Step(
-        message["step"], percept, action, *_decode_state(message), float(message.get("think_s", 0))
+def _decode_run(message: Message) -> Run:
+    rows = tuple(message["world_rows"] or ())
+    if rows and not (_DRAWING.fullmatch("".join(rows)) and len(set(map(len, rows))) == 1):
+        raise ValueError("its world is no drawing")
+    return Run(
+        agent=str(message["agent"]),
+        robot=str(message["robot"]),
+        world=message["world"] and str(message["world"]),
+        world_rows=rows or None,
+        seed=int(message["seed"]),
+        step_limit=int(message["step_limit"]),
+        profile=_decode_settings(Profile, message["profile"]),
+        cell_m=check_cell_size(message["cell_m"]),
+        variant=_decode_settings(Variant, message.get("variant", {})),
+        visit=int(message.get("visit", 0)),
+        agent_was_given=tuple(map(str, message["agent_was_given"])),
+        team=tuple(map(str, message.get("team", ()))),
+        seat=int(message.get("seat", 0)),
+        robot_id=str(message.get("robot_id") or "") or None,
+        versions=dict(message["versions"]),
     )
 
 
-def encode_end(end: End) -> Message:
-    return end._asdict()
-
-
-def decode_end(message: Message) -> End:
-    if message["ended"] not in get_args(Ending):
-        raise ValueError(f"unknown ending {message['ended']!r}")
-    return End(message["ended"], float(message["wall_s"]), str(message["error"]))
+def _decode_settings(kind: type[_Settings], settings: Message) -> _Settings:
+    return kind(**{f.name: settings[f.name] for f in fields(kind) if f.name in settings})
 
 
 def _encode_state(report: Report, truth: Truth | None) -> Message:
@@ -80,6 +120,8 @@ def _encode_state(report: Report, truth: Truth | None) -> Message:
         "robot_s": float(report.clock_s),
         "pose": _encode_pose(report.pose),
     }
+    if report.energy_j is not None:
+        state["energy_j"] = float(report.energy_j)
     if report.warning:
         state["warning"] = report.warning
     if truth:
@@ -90,17 +132,28 @@ def _encode_state(report: Report, truth: Truth | None) -> Message:
 def _decode_state(message: Message) -> tuple[Report, Truth | None]:
     report = Report(
         _PERCEPTS_BY_TEXT[message["next_percept"]],
-        Pose(**message["pose"]),
-        float(message["robot_s"]),
-        message.get("warning", ""),
+        _decode_pose(message["pose"]),
+        _number(message["robot_s"]),
+        str(message.get("warning", "")),
+        _number(message["energy_j"]) if "energy_j" in message else None,
     )
     if "truth" not in message:
         return report, None
     truth = message["truth"]
     counts = int(truth["dirt_removed"]), int(truth["dirt_left"])
-    return report, Truth(Pose(**truth["pose"]), bool(truth["at_home"]), *counts)
+    return report, Truth(_decode_pose(truth["pose"]), bool(truth["at_home"]), *counts)
 
 
 def _encode_pose(pose: Pose) -> Message:
     x_m, y_m, heading_rad = map(float, pose)  # A driver may give NumPy's numbers.
     return {"x_m": round(x_m, 4), "y_m": round(y_m, 4), "heading_rad": round(heading_rad, 4)}
+
+
+def _decode_pose(pose: Message) -> Pose:
+    return Pose(_number(pose["x_m"]), _number(pose["y_m"]), _number(pose["heading_rad"]))
+
+
+def _number(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"{value} is no number")
+    return float(value)

@@ -3,66 +3,85 @@
 import json
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mcap.exceptions import EndOfFile, McapError
 from mcap.records import Channel, Message
 from mcap.stream_reader import StreamReader
 
 from dustloop.evaluation import log_format
-from dustloop.evaluation.log_format import END_TOPIC, LOG_VERSION, START_TOPIC, STEP_TOPIC
-from dustloop.evaluation.records import End, Observer
+from dustloop.evaluation.records import End, Observer, Record, belongs_at, show
 from dustloop.hal.errors import InputError
 
 MAX_RECORD_BYTES = 64 * 1024 * 1024
 _MAGIC = b"\x89MCAP0\r\n"
-_UNREADABLE = (McapError, struct.error, ValueError, KeyError, TypeError, RecursionError)
+_UNREADABLE = (McapError, struct.error, *log_format.MALFORMED)
 
 
-def read_log(path: Path, observer: Observer) -> None:
-    """Show the observer the logged episode. One with no end was interrupted."""
+class Entry(NamedTuple):
+    time_ns: int
+    record: Record
+
+
+def read_log(path: Path, *observers: Observer) -> int:
+    """Show the logged episode. One with no end was interrupted. Returns when it began, in ns."""
+    first = last = None
+    for last in entries(path):
+        first = first or last
+        for observer in observers:
+            show(last.record, observer)
+    assert first
+    assert last
+    if not isinstance(last.record, End):
+        for observer in observers:
+            observer.finish(missing_end(first, last))
+    return first.time_ns
+
+
+def missing_end(first: Entry, last: Entry) -> End:
+    return End("interrupted", (last.time_ns - first.time_ns) / 1e9)
+
+
+def entries(path: Path) -> Generator[Entry, None, None]:
+    """A start, the steps, and the end if there is one. It reads no further than it is asked to,
+    so it can follow a log that is being written.
+    """
     try:
         with path.open("rb") as file:
-            _play_back(file, observer)
+            yield from _entries(file)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _play_back(file: BinaryIO, observer: Observer) -> None:
+def _entries(file: BinaryIO) -> Iterator[Entry]:
+    size = os.fstat(file.fileno()).st_size
     is_whole = _check_framing(file)
-    started_ns: int | None = None
-    steps, wall_s = 0, 0.0
-    end: End | None = None
+    count, has_ended = 0, False
     try:
         for topic, time_ns, message in _messages(file):
-            if topic == START_TOPIC and started_ns is None:
-                _check_version(message["version"])
-                observer.begin(log_format.decode_start(message))
-                started_ns = time_ns
-            elif topic == STEP_TOPIC and started_ns is not None and message["step"] == steps:
-                observer.add(log_format.decode_step(message))
-                steps, wall_s = steps + 1, (time_ns - started_ns) / 1e9
-            elif topic == END_TOPIC and end is None:
-                end = log_format.decode_end(message)
-            else:
+            record = log_format.decode(topic, message)
+            if has_ended or not belongs_at(count, record):
                 raise ValueError("its messages are out of order")
+            count, has_ended = count + 1, isinstance(record, End)
+            yield Entry(time_ns, record)
     except _UNREADABLE as error:
-        if is_whole or not _only_zeros_remain(file):
+        is_growing = os.fstat(file.fileno()).st_size > size
+        if not is_growing and (is_whole or not _only_zeros_remain(file)):
             cause = "a record is too long" if isinstance(error, EndOfFile) else error
             raise InputError(
-                f"the log is damaged ({cause}), found after {steps} steps. Use another copy."
+                f"the log is damaged ({cause}), found after {max(0, count - 1)} steps. "
+                "Use another copy."
             ) from None
-    if started_ns is None:
+    if not count:
         raise InputError(
             "this MCAP file holds no dustloop run. Give a log that `dustloop run` wrote."
             if is_whole
             else "the log was cut short before its run began, so there is nothing to score."
         )
-    observer.finish(end or End("interrupted", wall_s))
 
 
 def _messages(file: BinaryIO) -> Iterator[tuple[str, int, log_format.Message]]:
@@ -90,10 +109,3 @@ def _check_framing(file: BinaryIO) -> bool:
 def _only_zeros_remain(file: BinaryIO) -> bool:
     """A kill leaves nothing after a torn record, and a power cut may leave zeros."""
     return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 16), b""))
-
-
-def _check_version(version: object) -> None:
-    if version != LOG_VERSION:
-        raise InputError(
-            f"this log has version {version!r}, and dustloop reads {LOG_VERSION}. Upgrade dustloop."
-        )

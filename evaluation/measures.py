@@ -1,131 +1,213 @@
-"""The `classic` measure, and the fold over step records that feeds it."""
+"""The built-in measures. They count nominal time and whole cells, so every robot agrees."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Callable
 
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Start, Step
-from dustloop.hal.robot import PERCEPTS, Action
+from dustloop.evaluation.measure import Measure
+from dustloop.evaluation.records import CUT_SHORT, End, Start, Step
+from dustloop.evaluation.tally import Tally
+from dustloop.hal.cells import Cell, nearest_cell
+from dustloop.hal.errors import InputError
+from dustloop.hal.robot import Action
+from dustloop.sim.grid import ROUND_S
 
-_SUCK = Action.SUCK
-_PERCEPT_TEXTS = tuple(map(str, PERCEPTS))
-
-
-def classic(dirt_removed: int, steps: int, at_home: bool) -> int:
-    """Russell and Norvig's measure for the vacuum world."""
-    return 100 * dirt_removed - steps - (0 if at_home else 1000)
+_MOVES = (Action.FORWARD, Action.LEFT, Action.RIGHT)
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The `classic` score by one source of evidence."""
+class Dirt(Measure):
+    """Pieces removed by sucks that end within `hours`, counted from `after_hours`."""
 
-    score: int
-    dirt_removed: int
-    at_home: bool
+    unit = "pieces"
 
-
-@dataclass(frozen=True, kw_only=True)
-class Result:
-    """How an episode went. The score, dirt removed and `at_home` rest on onboard sensors."""
-
-    score: int | None
-    steps: int
-    dirt_removed: int | None
-    """With no dirt sensor this is unknown, and so is the score."""
-    dirt_left: int | None
-    """Only a simulator knows."""
-    bumps: int
-    at_home: bool
-    ended: Ending
-    robot_seconds: float
-    wall_seconds: float
-    truth: Verdict | None
-    """What the simulator saw, if there is one."""
-    error: str = ""
-    """The agent's traceback, or the robot's fault."""
-    log: Path | None = None
-    actions: str = field(default="", repr=False)
-    _percept_codes: bytes = field(default=b"", repr=False)
-
-    @property
-    def percepts(self) -> list[str]:
-        """The one before each action, such as `"001"`."""
-        return [_PERCEPT_TEXTS[code] for code in self._percept_codes]
-
-    @property
-    def cut_short(self) -> bool:
-        """Such a run's score must not be averaged in with finished ones."""
-        return self.ended in CUT_SHORT
-
-    def to_json(self) -> dict[str, Any]:
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return public | {
-            "percepts": self.percepts,
-            "evidence": "onboard",
-            "truth": vars(self.truth) if self.truth else None,
-            "error": self.error or None,
-            "log": str(self.log) if self.log else None,
-        }
-
-
-class Tally(Observer):
-    """Without `trace`, its memory does not grow with the episode."""
-
-    def __init__(self, *, trace: bool, log: Path | None = None) -> None:
-        self._log = log
-        self._trace = trace
-        self._actions = bytearray()
-        self._percept_codes = bytearray()
-        self._steps = self._dirt_removed = self._bumps = 0
-        self._think_s = 0.0
+    def __init__(
+        self, hours: float = math.inf, after_hours: float = 0, clock: str = "nominal"
+    ) -> None:
+        if hours <= 0 or after_hours < 0 or clock not in ("nominal", "robot"):
+            raise InputError("dirt takes hours above 0, after_hours from 0, and clock=robot.")
+        self._from_s, self._to_s = after_hours * 3600, (after_hours + hours) * 3600
+        self._is_nominal = clock == "nominal"
 
     def begin(self, start: Start) -> None:
-        self._latest: Start | Step = start
-        self._terms = start.terms
+        self.value = 0 if start.run.profile.has_dirt_sensor else None
 
     def add(self, step: Step) -> None:
-        _, before, action, report, _, think_s = self._latest = step
-        self._steps += 1
-        self._think_s += think_s
-        if action is _SUCK:
-            self._dirt_removed += bool(before.dirt and not report.percept.dirt)
-        elif report.percept.bump:
-            self._bumps += 1
-        if self._trace:
-            self._actions.append(ord(action))
-            self._percept_codes.append(before.bump * 4 + before.dirt * 2 + before.home)
+        if step.removed_dirt and self.value is not None:
+            at_s = (step.number + 1) * ROUND_S if self._is_nominal else step.report.clock_s
+            self.value += self._from_s < at_s <= self._to_s
+
+
+class Cleanliness(Measure):
+    """The share of the floor that is clean, on average over the whole step limit.
+
+    After a shut-off the floor lies as it was left, but for the dirt that is expected to regrow.
+    """
+
+    def begin(self, start: Start) -> None:
+        self._run, world = start.run, start.run.drawn_world()
+        self._steps, self._clean_steps = 0, 0.0
+        self.evidence = "truth" if start.truth else "onboard"
+        self.value = None
+        if world and (start.truth or start.run.profile.has_dirt_sensor):
+            self._cells, self._dirt = len(world.floor), len(world.dirt)
+            self.value = 1 - self._dirt / self._cells
+
+    def add(self, step: Step) -> None:
+        if self.value is not None:
+            self._dirt = step.truth.dirt_left if step.truth else self._dirt - step.removed_dirt
+            self._steps += 1
+            self._clean_steps += min(1, 1 - self._dirt / self._cells)
+            self.value = self._clean_steps / self._steps
 
     def finish(self, end: End) -> None:
-        self._end = end
+        idle_steps = self._run.step_limit - self._steps
+        if self.value is not None and idle_steps > 0 and end.ended not in CUT_SHORT:
+            chance = self._run.variant.regrow
+            # A clean cell's expected steps before dirt lands: a geometric series.
+            lasts = (
+                (1 - chance) * (1 - (1 - chance) ** idle_steps) / chance if chance else idle_steps
+            )
+            clean_share = min(1, 1 - self._dirt / self._cells)
+            self.value = (self._clean_steps + clean_share * lasts) / self._run.step_limit
 
-    def score(self, *, is_over: bool) -> int:
-        """So far, by onboard evidence. Being away from home costs nothing until it `is_over`."""
-        at_home = self._latest.report.percept.home or not is_over
-        return self._charged(classic(self._dirt_removed, self._steps, at_home))
 
-    def result(self) -> Result:
-        report, truth = self._latest.report, self._latest.truth
-        verdict = None
-        if truth:
-            true_score = self._charged(classic(truth.dirt_removed, self._steps, truth.at_home))
-            verdict = Verdict(true_score, truth.dirt_removed, truth.at_home)
-        return Result(
-            score=self.score(is_over=True) if self._terms.senses_dirt else None,
-            steps=self._steps,
-            dirt_removed=self._dirt_removed if self._terms.senses_dirt else None,
-            dirt_left=truth.dirt_left if truth else None,
-            bumps=self._bumps,
-            at_home=bool(report.percept.home),
-            ended=self._end.ended,
-            robot_seconds=report.clock_s,
-            wall_seconds=self._end.wall_s,
-            truth=verdict,
-            error=self._end.error,
-            log=self._log,
-            actions=self._actions.decode(),
-            _percept_codes=bytes(self._percept_codes),
+class _Travel(Measure):
+    """Follows the cells in which the robot believes that it stands."""
+
+    def begin(self, start: Start) -> None:
+        self._cell_m = start.run.cell_m
+        self._cell: Cell = (0, 0)
+        self._arrive(self._cell)
+
+    def add(self, step: Step) -> None:
+        if (cell := nearest_cell(*step.report.pose[:2], self._cell_m)) != self._cell:
+            self._arrive(cell)
+            self._cell = cell
+
+    def _arrive(self, cell: Cell) -> None:
+        raise NotImplementedError
+
+
+class Distance(_Travel):
+    unit = "m"
+    higher_is_better = False
+    value: float = 0
+
+    def _arrive(self, cell: Cell) -> None:
+        self.value += math.dist(cell, self._cell) * self._cell_m
+
+
+class Area(_Travel):
+    unit = "m²"
+
+    def __init__(self) -> None:
+        self._visited: set[Cell] = set()
+
+    def _arrive(self, cell: Cell) -> None:
+        self._visited.add(cell)
+        self.value = len(self._visited) * self._cell_m**2
+
+
+class Coverage(_Travel):
+    """The share of the world's floor that the robot has stood on."""
+
+    def begin(self, start: Start) -> None:
+        world = start.run.drawn_world()
+        self._unvisited = set(world.floor if world else ())
+        self._cells = len(self._unvisited)
+        super().begin(start)
+
+    def _arrive(self, cell: Cell) -> None:
+        self._unvisited.discard(cell)
+        self.value = 1 - len(self._unvisited) / self._cells if self._cells else None
+
+
+class Bumps(Measure):
+    higher_is_better = False
+    value: float = 0
+
+    def add(self, step: Step) -> None:
+        self.value += step.report.percept.bump and step.action is not Action.SUCK
+
+
+class Steps(Measure):
+    higher_is_better = False
+
+    def add(self, step: Step) -> None:
+        self.value = step.number + 1
+
+
+class Away(Measure):
+    """1 if the episode ended away from home."""
+
+    higher_is_better = False
+
+    def begin(self, start: Start) -> None:
+        self._percept = start.report.percept
+
+    def add(self, step: Step) -> None:
+        self._percept = step.report.percept
+
+    def finish(self, end: End) -> None:
+        self.value = int(not self._percept.home)
+
+
+class Energy(Measure):
+    unit = "J"
+    higher_is_better = False
+    value: float = 0
+
+    def __init__(self, modelled: bool = False) -> None:
+        self._is_modelled = modelled
+
+    def begin(self, start: Start) -> None:
+        profile = start.run.profile
+        self._is_modelled |= start.report.energy_j is None
+        self.evidence = "modelled" if self._is_modelled else "measured"
+        self._joules = dict.fromkeys(Action, profile.idle_w * ROUND_S)
+        self._joules |= dict.fromkeys(_MOVES, (profile.idle_w + profile.drive_w) * ROUND_S)
+        self._joules[Action.SUCK] += profile.suction_w * profile.suck_s
+
+    def add(self, step: Step) -> None:
+        if self._is_modelled:
+            self.value += self._joules[step.action]
+        else:
+            self.value = step.report.energy_j or self.value
+
+
+class Noise(Measure):
+    """The steady level that would carry the same sound energy over the episode: its Leq."""
+
+    unit = "dB"
+    evidence = "modelled"
+    higher_is_better = False
+
+    def begin(self, start: Start) -> None:
+        profile = start.run.profile
+        self._powers = dict.fromkeys(_MOVES, 10 ** (profile.drive_db / 10))
+        self._powers[Action.SUCK] = 10 ** (profile.suction_db / 10) * profile.suck_s / ROUND_S
+        self._power = 0.0
+
+    def add(self, step: Step) -> None:
+        self._power += self._powers.get(step.action, 0)
+        self.value = 10 * math.log10(max(1.0, self._power / (step.number + 1)))
+
+
+CLASSIC = "classic"
+BUILT_IN: dict[str, Callable[..., Measure]] = {
+    CLASSIC: lambda: Tally(trace=False),
+    **{
+        measure.__name__.lower(): measure
+        for measure in (
+            Area,
+            Away,
+            Bumps,
+            Cleanliness,
+            Coverage,
+            Dirt,
+            Distance,
+            Energy,
+            Noise,
+            Steps,
         )
-
-    def _charged(self, score: int) -> int:
-        return score - round(self._think_s * self._terms.think_cost_per_s)
+    },
+}

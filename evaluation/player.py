@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from types import FrameType
 
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Start, Step, Terms
-from dustloop.hal.errors import RobotError
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Run, Start, Step
+from dustloop.hal.errors import AgentError, RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Action, Agent, Percept, Report, Robot, build
 from dustloop.sim.truth import Truth
@@ -23,15 +23,15 @@ class Player:
         agent: Agent,
         robot: Robot,
         truth: Callable[[], Truth | None],
-        terms: Terms,
+        run: Run,
         observers: Sequence[Observer],
     ) -> None:
         self.observers = observers
         self.ended: Ending | None = None
-        self._agent = self._timed(agent) if terms.think_cost_per_s else agent
+        self._agent = self._timed(agent) if run.variant.think_cost else agent
         self._robot = robot
         self._truth = truth
-        self._terms = terms
+        self._run = run
         self._think_s = 0.0
         self._error = ""
 
@@ -49,13 +49,15 @@ class Player:
                 "Return a dustloop.hal.Report that holds a Percept."
             )
         self.percept = report.percept
-        return Start(report, self._truth(), self._terms)
+        return Start(report, self._truth(), self._run)
 
     def choose(self, number: int) -> None:
         try:
             action: object = self._agent(self.percept)
         except KeyboardInterrupt:
             raise
+        except AgentError as error:
+            action, self._error = _SHUT_OFF, str(error)
         except BaseException as error:
             action, self._error = _SHUT_OFF, f"the agent failed.\n{users_traceback(error)}"
         if type(action) is not Action:

@@ -1,25 +1,50 @@
 """What an episode leaves behind: a start, steps and an end. Measures and logs see nothing else."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from dustloop.hal.cells import DEFAULT_CELL_M
+from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Action, Percept, Report
 from dustloop.sim.truth import Truth
+from dustloop.sim.variant import PLAIN, Variant
+from dustloop.sim.world import World
 
 Ending = Literal["shut_off", "step_limit", "agent_error", "fault", "interrupted"]
 CUT_SHORT = ("fault", "interrupted")
 
 
-class Terms(NamedTuple):
-    """What a measure must know besides the steps."""
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """All that fixes one robot's episode. Names are as they were given, without passwords."""
 
-    senses_dirt: bool = True
-    think_cost_per_s: float = 0.0
+    agent: str
+    robot: str
+    world: str | None
+    world_rows: tuple[str, ...] | None
+    seed: int
+    step_limit: int
+    profile: Profile
+    cell_m: float = DEFAULT_CELL_M
+    variant: Variant = PLAIN
+    visit: int = 0
+    agent_was_given: Sequence[str] = ()
+    team: Sequence[str] = ()
+    seat: int = 0
+    """This robot's place in the team."""
+    robot_id: str | None = None
+    """Its name in a fleet."""
+    versions: Mapping[str, object] = field(default_factory=dict)
+
+    def drawn_world(self) -> World | None:
+        return World(self.world_rows, self.cell_m) if self.world_rows else None
 
 
 class Start(NamedTuple):
     report: Report
     truth: Truth | None
-    terms: Terms
+    run: Run
 
 
 class Step(NamedTuple):
@@ -34,11 +59,19 @@ class Step(NamedTuple):
     think_s: float
     """Timed only where the score charges for it."""
 
+    @property
+    def removed_dirt(self) -> bool:
+        """By the robot's own sensor."""
+        return self.action is Action.SUCK and self.percept.dirt and not self.report.percept.dirt
+
 
 class End(NamedTuple):
     ended: Ending
     wall_s: float
     error: str = ""
+
+
+Record = Start | Step | End
 
 
 class Observer:
@@ -52,3 +85,19 @@ class Observer:
 
     def finish(self, end: End) -> None:
         pass
+
+
+def belongs_at(index: int, record: Record) -> bool:
+    """An episode's records count from 0, its start."""
+    if isinstance(record, Step):
+        return record.number + 1 == index > 0
+    return isinstance(record, Start) == (index == 0)
+
+
+def show(record: Record, observer: Observer) -> None:
+    if isinstance(record, Step):
+        observer.add(record)
+    elif isinstance(record, Start):
+        observer.begin(record)
+    else:
+        observer.finish(record)

@@ -37,7 +37,7 @@ def mean_scores(envs, tables, seed, worst_reward):
 
 def train():
     envs = gymnasium.make_vec(
-        "dustloop/Vacuum-v0", TABLES * WORLDS_EACH, world=WORLD, steps=STEPS, worlds=WORLDS_EACH
+        "dustloop/Vacuum-v0", TABLES * WORLDS_EACH, world=WORLD, steps=STEPS, pool_size=WORLDS_EACH
     )
     rng = np.random.default_rng(0)
     odds = np.full((8 * len(ACTIONS), len(ACTIONS)), 1 / len(ACTIONS))

@@ -55,7 +55,9 @@ class Reading(NamedTuple):
     """By the chassis' own judgement."""
     docked: bool = False
     battery_mv: int = 0
-    """0 if it is not measured."""
+    """0 if it is not measured, as is `battery_ma`."""
+    battery_ma: int = 0
+    """Drawn from the battery; negative while it charges."""
 
 
 def wrap32(number: int) -> int:

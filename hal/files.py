@@ -1,10 +1,21 @@
 """Users' files: limits on size, no overwriting, and errors that name the file."""
 
+import errno
 import os
-from contextlib import suppress
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dustloop.hal.errors import InputError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
@@ -28,18 +39,50 @@ def read_text(path: Path, limit_bytes: int) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def read_toml(path: Path, limit_bytes: int) -> dict[str, Any]:
+    """With its top-level keys in lower case."""
+    try:
+        table = tomllib.loads(read_text(path, limit_bytes))
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Write `key = value` lines.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    settings = {key.lower(): value for key, value in table.items()}
+    if len(settings) < len(table):
+        raise InputError(f"{path}: a setting is given twice, in different letter case. Remove one.")
+    return settings
+
+
+def digest(path: Path) -> str:
+    """Empty if it cannot be read."""
+    import hashlib  # Slow to import.
+
+    checksum = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum.update(block)
+    except OSError:
+        return ""
+    return checksum.hexdigest()
+
+
 def check_unused(path: Path) -> None:
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
 
 
-def write_new(path: Path, content: bytes) -> None:
+def write_new(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """If that fails, no part of the file is left."""
     check_unused(path)
     try:
-        with path.open("xb") as file:
-            file.write(content)
+        with path.open("xb") as file, ExitStack() as unless_done:
+            unless_done.callback(path.unlink)
+            file.writelines([content] if isinstance(content, bytes) else content)
+            file.flush()
+            unless_done.pop_all()
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Choose another name.") from None
+        raise cannot_write(path, error) from None
 
 
 def replace_whole(path: Path, content: bytes) -> None:
@@ -51,4 +94,45 @@ def replace_whole(path: Path, content: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             draft.unlink()
-        raise InputError(f"cannot write {path}: {error.strerror}. Choose another name.") from None
+        raise cannot_write(path, error) from None
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return InputError(f"cannot write {path}: the disk is full. Free some space.")
+    return InputError(f"cannot write {path}: {error.strerror}. Choose another place.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+@contextmanager
+def locked(folder: Path, if_taken: str) -> Iterator[None]:
+    """Make a folder, and keep other dustloops out of it. The lock ends with this process."""
+    make_folder(folder)
+    if sys.platform == "win32":  # It cannot lock a folder.
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(if_taken) from None
+        except OSError:
+            pass  # Some network file systems have no locks.
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def safe_name(text: str) -> str:
+    """Any text as one file's name, which leads nowhere else. Two texts never share one."""
+    name = re.sub(r"[^\w.-]+|^[.-]+|\.$", "_", text, flags=re.ASCII)[:80]
+    return name if name == text else f"{name}-{zlib.crc32(text.encode(errors='replace')):08x}"

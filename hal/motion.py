@@ -36,6 +36,7 @@ class Motion:
         start = Pose(-profile.undock_m, 0, math.pi) if self.reading.docked else Pose()
         self.odometry = Odometry(profile, self.reading, start)
         self.clock_ms = 0
+        self.energy_j = 0.0
         self._rolling = False
         self._interval_s = _TICK_S
         self._lag_s = _TICK_S
@@ -45,7 +46,7 @@ class Motion:
     def wake(self) -> None:
         """Catch up after a pause of any length, which is not to be mistaken for lag."""
         last, self.reading = self.reading, self._chassis.exchange(STOP)
-        self.clock_ms += wrap32(self.reading.clock_ms - last.clock_ms)
+        self._count(wrap32(self.reading.clock_ms - last.clock_ms))
         check_hazards(self.reading)
         self.odometry.advance(self.reading, parked=True)
 
@@ -167,10 +168,15 @@ class Motion:
             bump = bump or reading.bump
         check_hazards(reading)
         self.reading = reading if reading.bump == bump else reading._replace(bump=bump)
-        self.clock_ms += interval_ms
+        self._count(interval_ms)
         self._interval_s = min(interval_ms / 1000, _COMMAND_TIMEOUT_S)
         self._lag_s = max(self._interval_s, 0.95 * self._lag_s, _TICK_S)
         self._rolling = self.odometry.advance(reading)
+
+    def _count(self, elapsed_ms: int) -> None:
+        self.clock_ms += elapsed_ms
+        if self.reading.battery_ma > 0:
+            self.energy_j += self.reading.battery_mv * self.reading.battery_ma * elapsed_ms / 1e9
 
 
 class _Progress:

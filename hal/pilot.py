@@ -78,7 +78,8 @@ class Pilot(Robot):
             )
         with self._stopping_on_failure():
             self._dirt = self._sense_dirt()
-        self._motion.clock_ms = 0
+        self._motion.clock_ms, self._motion.energy_j = 0, 0.0
+        self._measures_energy = bool(self._motion.reading.battery_ma)
         return self._report(bump=False)
 
     def step(self, action: Action) -> Report:
@@ -178,4 +179,5 @@ class Pilot(Robot):
             self._warnings_shown.add(warning)
             _log.warning(warning)
         percept = Percept(bump, self._dirt, home=bool(in_home_cell and sees_beacon))
-        return Report(percept, motion.odometry.pose, motion.clock_ms / 1000, warning)
+        energy_j = motion.energy_j if self._measures_energy else None
+        return Report(percept, motion.odometry.pose, motion.clock_ms / 1000, warning, energy_j)

@@ -1,10 +1,14 @@
 """Child processes that run one of our modules, and end when their standard input does."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
+
+from dustloop.hal.streams import STDERR, STDIN, STDOUT
 
 _EXIT_S = 3.0
 _PACKAGE_PARENT = Path(__file__).absolute().parents[2]
@@ -27,8 +31,21 @@ def start_child(
 
 
 def end_child(child: subprocess.Popen[bytes]) -> None:
+    """Another thread may be reading from it meanwhile."""
+    assert child.stdin
     with suppress(OSError, ValueError, subprocess.TimeoutExpired), child:
         try:
-            child.communicate(timeout=_EXIT_S)
+            with suppress(OSError):
+                child.stdin.close()
+            child.wait(_EXIT_S)
         finally:
             child.kill()
+
+
+def take_side_channel() -> tuple[BinaryIO, BinaryIO]:
+    """In the child: its input and output. From now on, what it prints goes to standard error."""
+    # Copies, because Python aborts at exit if a thread is still reading sys.stdin.
+    requests, answers = os.fdopen(os.dup(STDIN), "rb"), os.fdopen(os.dup(STDOUT), "wb", 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), STDIN)
+    os.dup2(STDERR, STDOUT)
+    return requests, answers

@@ -1,18 +1,12 @@
 """A robot's geometry, speeds and sensors, shared by the pilot and the simulated body."""
 
 import math
-import sys
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from dustloop.hal.errors import InputError, unknown
-from dustloop.hal.files import read_text
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from dustloop.hal.files import read_toml
 
 PROFILE_VERSION = 1
 MAX_PROFILE_BYTES = 16 * 1024
@@ -50,6 +44,12 @@ class Profile:
     has_beacon: bool = True
     has_dirt_sensor: bool = True
 
+    idle_w: float = _between(0, 1000, default=2.5)
+    drive_w: float = _between(0, 1000, default=4)
+    suction_w: float = _between(0, 3000, default=20)
+    drive_db: float = _between(0, 120, default=50)
+    suction_db: float = _between(0, 120, default=68)
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
@@ -80,25 +80,16 @@ def format_profile(profile: Profile) -> str:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The checked settings of a TOML profile, to be laid over a robot's own defaults."""
-    text = read_text(path, MAX_PROFILE_BYTES)
+    table = read_toml(path, MAX_PROFILE_BYTES)
     try:
-        return _from_table(tomllib.loads(text))
-    except RecursionError:
-        raise InputError(
-            f"{path} is nested too deeply. A profile is `key = value` lines."
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        return _from_table(table)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _from_table(table: dict[str, Any]) -> dict[str, Any]:
-    if not table:
+def _from_table(settings: dict[str, Any]) -> dict[str, Any]:
+    if not settings:
         raise InputError("it holds no settings. For the default robot, leave --profile out.")
-    settings = {key.lower(): value for key, value in table.items()}
-    if len(settings) < len(table):
-        raise InputError("a setting is given twice, in different letter case. Remove one.")
     version = settings.pop("version", PROFILE_VERSION)
     if str(version) != str(PROFILE_VERSION):
         raise InputError(

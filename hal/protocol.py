@@ -26,6 +26,7 @@ _FIELD_COUNTS = {
     READING: 9,  # session, sequence, clock, left, right, gyro, dirt, flags, battery
     REFUSAL: 3,  # host or session, reason, boot
 }
+_OPTIONAL_COUNTS = {READING: 1}  # current
 # A reading's seven flags, in the order of its fields, are the bits of one number.
 _FLAGS = tuple(tuple(bool(bits >> place & 1) for place in range(7)) for bits in range(128))
 _BITS_OF_FLAGS = {flags: bits for bits, flags in enumerate(_FLAGS)}
@@ -63,7 +64,7 @@ def decode(line: bytes) -> tuple[bytes, list[int]] | None:
         return None
     if fields and (min(fields) < -0x8000_0000 or max(fields) > 0x7FFF_FFFF):
         return None
-    return kind, fields[:count]
+    return kind, fields[: count + _OPTIONAL_COUNTS.get(kind, 0)]
 
 
 def command_to_fields(command: Command) -> tuple[int, int, int]:
@@ -80,9 +81,9 @@ def command_from_fields(left_mm_s: int, right_mm_s: int, switches: int) -> Comma
 
 def reading_to_fields(reading: Reading) -> tuple[int, ...]:
     flags = _BITS_OF_FLAGS[tuple(map(bool, reading[5:12]))]
-    return *map(wrap32, reading[:4]), reading.dirt_level, flags, reading.battery_mv
+    fields = (*map(wrap32, reading[:4]), reading.dirt_level, flags, reading.battery_mv)
+    return (*fields, reading.battery_ma) if reading.battery_ma else fields
 
 
 def reading_from_fields(fields: list[int]) -> Reading:
-    *numbers, flags, battery_mv = fields
-    return build(Reading, (*numbers, *_FLAGS[flags & 127], battery_mv))
+    return build(Reading, (*fields[:5], *_FLAGS[fields[5] & 127], *fields[6:], 0)[:14])

@@ -73,6 +73,8 @@ class Report(NamedTuple):
     clock_s: float
     """Since `reset`, on the robot's own clock."""
     warning: str = ""
+    energy_j: float | None = None
+    """Drawn from the battery since `reset`, if the robot measures that."""
 
 
 class Robot(Resource):

@@ -26,7 +26,7 @@ class Grids:
         height = 2 + max(len(world.rows) for world in pool)
         width = 2 + max(len(world.rows[0]) for world in pool)
         if height * width * (count + len(pool)) > MAX_CELLS:
-            raise InputError("these worlds would need over 1 GiB. Lower num_envs or worlds.")
+            raise InputError("these worlds would need over 1 GiB. Lower num_envs or pool_size.")
         drawings = np.zeros((len(pool), height, width), np.int8)
         for drawing, world in zip(drawings, pool, strict=True):
             symbols = np.frombuffer("".join(world.rows).encode(), np.uint8).reshape(

@@ -1,6 +1,7 @@
 """One seed, many independent random streams."""
 
 import random
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -13,6 +14,18 @@ def stream(seed: int, purpose: str) -> random.Random:
     Worlds draw with `random()` alone, so a seed gives the same world in every release.
     """
     return random.Random(f"{seed}/{purpose}")
+
+
+def purpose_of(name: str, seat: int, visit: int) -> str:
+    """A lone robot's first visit has the plain name."""
+    return f"{name}/{seat}/{visit}" if seat or visit else name
+
+
+def seed_globals(seed: int) -> None:
+    """For agents that draw from `random` or NumPy directly. Only a command may do this."""
+    random.seed(f"{seed}/globals")
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(random.getrandbits(32))
 
 
 def between(low: int, high: int, rng: random.Random) -> int:

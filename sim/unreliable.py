@@ -36,5 +36,7 @@ class Unreliable(Robot):
         self._robot.close()
 
     def _misread(self) -> Report:
-        bits = (bit != (self._rng.random() < self._variant.err) for bit in self._report.percept)
+        bits = (
+            bit != (self._rng.random() < self._variant.sensor_error) for bit in self._report.percept
+        )
         return self._report._replace(percept=Percept(*bits))

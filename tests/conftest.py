@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from brokers import Mosquitto
 
+pytest.register_assert_rewrite("dustloop.contract")
 settings.register_profile(
     "seeded",
     derandomize=True,

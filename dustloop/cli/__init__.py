@@ -10,9 +10,13 @@ from dustloop._version import __version__
 from dustloop.cli.calibrate import calibrate
 from dustloop.cli.demo import demo
 from dustloop.cli.doctor import doctor
+from dustloop.cli.evaluate import evaluate
+from dustloop.cli.export import export, report
 from dustloop.cli.flash import flash
 from dustloop.cli.output import Exit, Warnings, complain, exit_code_of
 from dustloop.cli.parity import parity
+from dustloop.cli.record import record
+from dustloop.cli.replay import replay
 from dustloop.cli.run import run, score
 from dustloop.cli.serve import serve
 from dustloop.cli.teleop import teleop
@@ -21,8 +25,11 @@ from dustloop.evaluation.interrupts import Interrupts
 from dustloop.hal.errors import DustloopError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, run, parity, score, world, serve, flash, doctor, calibrate, teleop):
-    app.command()(command)
+for command in (
+    *(demo, run, parity, score, world, evaluate, report, replay, export, record),
+    *(serve, flash, doctor, calibrate, teleop),
+):
+    app.command("eval" if command is evaluate else None)(command)
 
 
 @app.callback(invoke_without_command=True)

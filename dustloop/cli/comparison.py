@@ -5,9 +5,10 @@ from typing import Any
 
 from dustloop.cli import output
 from dustloop.cli.output import Exit
-from dustloop.evaluation.measures import Result
 from dustloop.evaluation.parity import Course, Divergence, first_divergence
+from dustloop.evaluation.tally import Result
 from dustloop.names.robots import RobotSpec
+from dustloop.sim.seeds import seed_globals
 from dustloop.trial import Seat, Trial
 
 _EXPLANATIONS = {
@@ -36,6 +37,7 @@ class Comparison:
 
     def add(self, robot: RobotSpec) -> None:
         course = Course()
+        seed_globals(self.seed)
         reference = self.runs[0] if self.runs else None
         with output.progress(robot.label, reference.result.steps if reference else None) as bar:
             (result,) = self.trial.play(robot, self.seed, [Seat(observers=[course, *bar])])

@@ -47,6 +47,25 @@ LogOption = Annotated[
     Path | None,
     Option(metavar="FILE", help="A new MCAP log. A real robot's goes to dustloop-logs/ anyway."),
 ]
+MeasureOption = Annotated[
+    list[str] | None,
+    Option(
+        "--measure",
+        metavar="NAME",
+        help="classic, dirt:hours=1, cleanliness, coverage, area, distance, bumps, steps, away, "
+        "energy, noise, file.py:Name, or a sum such as '100*dirt - 0.1*energy'. May be repeated.",
+    ),
+]
+ThinkLimitOption = Annotated[
+    float, Option(metavar="S", min=0.05, help="Seconds after which an agent counts as hung.")
+]
+JobsOption = Annotated[int, Option(metavar="N", min=1, max=512, help="Processes on this machine.")]
+SchedulerOption = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use a Dask cluster, as in tcp://host:8786.")
+]
+OutOption = Annotated[
+    Path | None, Option(metavar="DIR", help="Keep the results there, and resume from them.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 YesOption = Annotated[
     bool, Option("--yes", help="Do not ask the operator between a real robot's episodes.")

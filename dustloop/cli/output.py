@@ -3,12 +3,13 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 
-from dustloop.evaluation.measures import Result
+from dustloop.evaluation.numbers import format_number
 from dustloop.evaluation.records import Observer, Step
+from dustloop.evaluation.tally import Result
 from dustloop.hal.errors import AgentError, DustloopError, RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.streams import STDERR, STDOUT, diverted
@@ -94,13 +95,16 @@ def print_result_rows(
 
 
 def _describe(result: Result) -> dict[str, str]:
-    lines = {"score (onboard)": _known(result.score)}
+    lines = {"score (onboard)": format_number(result.score)}
     if result.truth and result.truth.score != result.score:
         lines["score (truth)"] = str(result.truth.score)
+    for name, each in result.measures.items():
+        unit = "" if each.value is None else each.unit
+        lines[f"{name} ({each.evidence})"] = f"{format_number(each.value)} {unit}".rstrip()
     lines |= {
         "steps": str(result.steps),
-        "dirt removed": _known(result.dirt_removed),
-        "dirt left": _known(result.dirt_left),
+        "dirt removed": format_number(result.dirt_removed),
+        "dirt left": format_number(result.dirt_left),
         "bumps": str(result.bumps),
         "at home": "yes" if result.at_home else "no",
         "ended": _ENDING_TEXTS[result.ended],
@@ -110,13 +114,8 @@ def _describe(result: Result) -> dict[str, str]:
     return lines | ({"log": str(result.log)} if result.log else {})
 
 
-def _known(number: int | None) -> str:
-    return "unknown" if number is None else str(number)
-
-
-class _Progress(Observer):
-    def __init__(self) -> None:
-        self.steps = 0
+class _StepCounter(Observer):
+    steps = 0
 
     def add(self, step: Step) -> None:
         self.steps = step.number + 1
@@ -125,24 +124,26 @@ class _Progress(Observer):
 @contextmanager
 def progress(name: str, expected_steps: int | None = None) -> Iterator[list[Observer]]:
     """Observers that keep a progress line on the terminal, or none if there is no terminal."""
+    counter = _StepCounter()
+    with progress_line(name, "step", lambda: counter.steps, expected_steps):
+        yield [counter] if sys.stderr.isatty() else []
+
+
+def progress_line(
+    name: str, unit: str, count: Callable[[], int], total: int | None
+) -> AbstractContextManager[object]:
     if not sys.stderr.isatty():
-        yield []
-        return
+        return nullcontext()
     from rich.console import Console
     from rich.live import Live
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
-    counter = _Progress()
-
     def render() -> Table:
         line = Table.grid(padding=(0, 2))
-        bar = ProgressBar(expected_steps, counter.steps, width=30)
-        line.add_row(Text(name), bar, Text(f"step {counter.steps:,}"))
+        line.add_row(Text(name), ProgressBar(total, count(), width=30), Text(f"{unit} {count():,}"))
         return line
 
-    console = Console(stderr=True)
-    redirect = sys.stdout.isatty()
-    with Live(get_renderable=render, console=console, transient=True, redirect_stdout=redirect):
-        yield [counter]
+    console, redirect = Console(stderr=True), sys.stdout.isatty()
+    return Live(get_renderable=render, console=console, transient=True, redirect_stdout=redirect)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dustloop.cli import options, output
+from dustloop.hal.errors import InputError
 from dustloop.hal.files import write_new
 from dustloop.names.worlds import WorldSpec
 from dustloop.sim.world import World
@@ -36,6 +37,8 @@ def world(
     spec = Stage.resolve([], name, dirt=dirt, cell_m=cell, home_m=home_m, profile=profile).world
     assert spec is not None
     built = spec.build(seed)
+    if picture and picture.suffix.lower() != ".png":
+        raise InputError(f"the picture is a PNG. Name it {picture.stem}.png.")
     if out:
         write_new(out, format_world(built).encode())
     if picture:

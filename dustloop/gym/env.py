@@ -12,6 +12,7 @@ from dustloop.hal.errors import InputError, RobotError
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Action, Percept
 from dustloop.names.agents import AgentSpec
+from dustloop.names.measures import MeasureLike, resolve_measures
 from dustloop.names.robots import RobotLike, resolve_robot
 from dustloop.prompts import confirm_ready
 from dustloop.stage import PathLike, Stage
@@ -21,7 +22,7 @@ Observation = NDArray[np.int8]
 
 
 class VacuumEnv(gymnasium.Env[Observation, np.int64]):
-    """A reward is the step's change in the `classic` score. The arguments are `dustloop.run`'s."""
+    """A reward is the step's change in the `measure`. The arguments are `dustloop.run`'s."""
 
     def __init__(
         self,
@@ -33,7 +34,9 @@ class VacuumEnv(gymnasium.Env[Observation, np.int64]):
         cell: float | None = None,
         home: tuple[float, float] | None = None,
         profile: Profile | PathLike | None = None,
+        measure: MeasureLike = "classic",
         yes: bool = False,
+        render_mode: None = None,
     ) -> None:
         self.observation_space = gymnasium.spaces.MultiBinary(3)
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
@@ -41,9 +44,13 @@ class VacuumEnv(gymnasium.Env[Observation, np.int64]):
         stage = Stage.resolve(
             [self._robot], world, dirt=dirt, cell_m=cell, home_m=home, profile=profile
         )
-        if stage.variant.observable or stage.variant.think or steps == 0:
-            raise InputError("Vacuum-v0 cannot take observable, think or steps=0. Leave it out.")
-        self._trial = Trial([AgentSpec("gymnasium", self._chosen_action)], stage, steps)
+        if stage.variant.observable or stage.variant.think_cost or steps == 0:
+            raise InputError(
+                "Vacuum-v0 cannot take observable, think_cost or steps=0. Leave it out."
+            )
+        self._trial = Trial(
+            [AgentSpec("gymnasium", self._chosen_action)], stage, steps, resolve_measures([measure])
+        )
         self._asks_operator = not (self._robot.is_simulated or yes)
         self._resources = ExitStack()
         self._session: Session | None = None
@@ -69,18 +76,27 @@ class VacuumEnv(gymnasium.Env[Observation, np.int64]):
             raise gymnasium.error.ResetNeeded("the episode is over. Call reset.")
         if not self.action_space.contains(action):
             raise InputError(f"an action is a whole number from 0 to 4, not {action!r}.")
-        episode, (tally,) = self._session
-        self._action, score = ACTIONS[action], tally.score(is_over=False)
+        episode, (tally,), _ = self._session
+        self._action, score = ACTIONS[action], self._score()
         episode.round()
         ended = self._player.ended
         if ended == "fault":
             self.close()
             raise RobotError(tally.result().error)
-        reward = float(tally.score(is_over=bool(ended)) - score)
+        reward = self._score() - score
         return self._observe(), reward, ended == "shut_off", ended == "step_limit", {}
 
     def close(self) -> None:
         self._resources.close()
+
+    def _score(self) -> float:
+        assert self._session
+        (measurement,) = self._session.panels[0].read().values()
+        if measurement.value is None:
+            raise InputError(
+                measurement.error or "this robot cannot know that measure. Name another."
+            )
+        return measurement.value
 
     def _chosen_action(self, percept: Percept) -> Action:
         return self._action

@@ -10,13 +10,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from dustloop.evaluation.episode import default_step_limit
-from dustloop.evaluation.measures import classic
+from dustloop.evaluation.tally import classic
 from dustloop.gym import ACTIONS
 from dustloop.hal.errors import InputError
-from dustloop.names.worlds import DEFAULT_WORLD, resolve_world
+from dustloop.hal.profile import Profile
+from dustloop.names.robots import resolve_robot
 from dustloop.sim.grids import Grids
 from dustloop.sim.variant import PLAIN
-from dustloop.stage import PathLike
+from dustloop.stage import PathLike, Stage
 
 _Array = NDArray[Any]
 _SHUT_OFF = ACTIONS.index("X")
@@ -26,7 +27,7 @@ _MIN_POOL = 1024
 class VacuumVectorEnv(VectorEnv[_Array, _Array, _Array]):
     """Steps as `VacuumEnv` does on the grid. One that has ended resets on its next step.
 
-    `reset(seed=s)` draws a pool of `worlds` worlds, for the seeds from `s` up. Environment `i`
+    `reset(seed=s)` draws a pool of `pool_size` worlds, for the seeds from `s` up. Environment `i`
     begins in the pool's `i`th, and moves on by `num_envs` with each episode, round and round.
     """
 
@@ -35,20 +36,30 @@ class VacuumVectorEnv(VectorEnv[_Array, _Array, _Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        world: PathLike = DEFAULT_WORLD,
+        world: PathLike | None = None,
         robot: str = "grid",
         *,
         steps: int | None = None,
         dirt: float | None = None,
         cell: float | None = None,
         home: tuple[float, float] | None = None,
-        worlds: int | None = None,
+        profile: Profile | PathLike | None = None,
+        pool_size: int | None = None,
+        max_episode_steps: int | None = None,
+        render_mode: None = None,
     ) -> None:
-        self._spec = resolve_world(world, dirt=dirt, cell_m=cell, home_m=home)
+        grid = resolve_robot("grid")
+        stage = Stage.resolve([grid], world, dirt=dirt, cell_m=cell, home_m=home, profile=profile)
+        assert stage.world
+        self._spec = stage.world
+        steps = max_episode_steps if steps is None else steps
+        self._has_been_reset = False
+        if not stage.profile_of(grid).has_dirt_sensor:
+            raise InputError("with no dirt sensor there is no score to reward. Change the profile.")
         if robot != "grid" or replace(self._spec.variant, gather=False) != PLAIN:
             raise InputError("this runs the plain grid only. Pass vectorization_mode='sync'.")
-        if min(number for number in (num_envs, steps, worlds) if number is not None) < 1:
-            raise InputError("num_envs, steps and worlds must each be 1 or more.")
+        if min(number for number in (num_envs, steps, pool_size) if number is not None) < 1:
+            raise InputError("num_envs, steps and pool_size must each be 1 or more.")
         self.num_envs = num_envs
         self.single_observation_space = gymnasium.spaces.MultiBinary(3)
         self.single_action_space = gymnasium.spaces.Discrete(len(ACTIONS))
@@ -56,12 +67,15 @@ class VacuumVectorEnv(VectorEnv[_Array, _Array, _Array]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._step_limit = steps
         # One more than a multiple, so that no environment meets the same world every time.
-        self._pool_size = worlds or num_envs * max(1, _MIN_POOL // num_envs) + 1
+        self._pool_size = pool_size or num_envs * max(1, _MIN_POOL // num_envs) + 1
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Array, dict[str, Any]]:
+        if options and "reset_mask" in options:
+            raise InputError("an environment that has ended resets itself. Drop reset_mask.")
         super().reset(seed=seed)
+        self._has_been_reset = True
         first_seed = int(self.np_random.integers(2**31)) if seed is None else seed
         pool = [self._spec.build(first_seed + index) for index in range(self._pool_size)]
         self._limits = np.array(
@@ -75,6 +89,8 @@ class VacuumVectorEnv(VectorEnv[_Array, _Array, _Array]):
         return self._grids.percepts.copy(), {"seed": first_seed + self._world}
 
     def step(self, actions: _Array) -> tuple[_Array, _Array, _Array, _Array, dict[str, Any]]:
+        if not self._has_been_reset:
+            raise gymnasium.error.ResetNeeded("call reset first.")
         actions = np.asarray(actions)
         is_whole = actions.dtype.kind in "iu" and actions.shape == (self.num_envs,)
         if not (is_whole and actions.min() >= 0 and actions.max() < len(ACTIONS)):

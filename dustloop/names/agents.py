@@ -1,19 +1,19 @@
 """What `--agent` takes."""
 
-import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from dustloop import agents
 from dustloop.evaluation.player import users_traceback
+from dustloop.evaluation.records import Run
 from dustloop.hal.cells import FloorPlan
 from dustloop.hal.errors import AgentError, InputError, unknown
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Agent
 from dustloop.names import user_code
 from dustloop.names.recipe import Recipe, split_options
-from dustloop.sim.world import World
+from dustloop.sim.seeds import purpose_of, stream
 
 AgentLike = str | Agent | Callable[..., Agent]
 
@@ -43,19 +43,16 @@ class AgentSpec:
     def asks_for(self) -> tuple[str, ...]:
         return self.source.asks_for if isinstance(self.source, Recipe) else ()
 
-    def build(
-        self, rng: random.Random, step_limit: int, world: World | None, memory: dict[str, Any]
-    ) -> Agent:
+    def build(self, run: Run, memory: dict[str, Any]) -> Agent:
         if not isinstance(self.source, Recipe):
             return self.source
-        if world is None and "floor_plan" in self.asks_for:
-            raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
-        offers = {
-            "rng": rng,
-            "step_limit": step_limit,
-            "floor_plan": FloorPlan(world.floor, world.cell_m) if world else None,
-            "memory": memory,
-        }
+        offers: dict[str, object] = {"step_limit": run.step_limit, "memory": memory}
+        if "rng" in self.asks_for:
+            offers["rng"] = stream(run.seed, purpose_of("agent", run.seat, run.visit))
+        if "floor_plan" in self.asks_for:
+            if not (world := run.drawn_world()):
+                raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
+            offers["floor_plan"] = FloorPlan(world.floor, world.cell_m)
         try:
             agent: Agent = self.source.make(offers)
         except (InputError, KeyboardInterrupt):
@@ -76,6 +73,10 @@ def resolve_agent(agent: AgentLike) -> AgentSpec:
         raise InputError(f"an agent is a name or a callable, not {type(agent).__name__}.")
     named = agent if hasattr(agent, "__qualname__") else type(agent)
     return _specify(f"{named.__module__}:{named.__qualname__}", agent, {})
+
+
+def is_built_in(name: str) -> bool:
+    return name.strip().partition(":")[0].lower() in _BUILT_IN
 
 
 def _specify(label: str, program: Callable[..., Any], options: dict[str, str]) -> AgentSpec:

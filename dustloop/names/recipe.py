@@ -11,6 +11,7 @@ from dustloop.hal.errors import InputError, unknown
 from dustloop.hal.passwords import redact_address
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_WEIGHTED = re.compile(r"(\d{0,12}\.?\d{1,12}(?:e-?\d{1,2})?)\s*\*\s*(.*)", re.IGNORECASE)
 
 
 def _finite(text: str) -> float:
@@ -92,6 +93,12 @@ def split_options(text: str, separator: str) -> dict[str, str]:
             raise InputError(f"the option {key!r} is given twice. Remove one.")
         options[key] = value
     return options
+
+
+def split_weight(text: str) -> tuple[float, str]:
+    """`3*rooms` is 3 and `rooms`. With no weight it is 1."""
+    match = _WEIGHTED.fullmatch(text.strip())
+    return (float(match[1]), match[2]) if match else (1.0, text.strip())
 
 
 def read_option(key: str, text: str, kind: str) -> object:

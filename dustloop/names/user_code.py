@@ -15,6 +15,8 @@ from dustloop.hal.errors import InputError, unknown
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|\w+(?:\.\w+)*):(?P<name>[^\W\d]\w*)", re.IGNORECASE)
 
+loaded_files: set[Path] = set()
+
 
 def split_reference(text: str) -> tuple[str, str] | None:
     """The reference that `text` begins with, and the rest; or None if it begins with none."""
@@ -35,6 +37,8 @@ def load(reference: str) -> Callable[..., Any]:
         raise InputError(
             f"cannot load {source}: {type(error).__name__}: {error}{_where(error)}."
         ) from error
+    if getattr(module, "__file__", None):
+        loaded_files.add(Path(str(module.__file__)))
     found: object = getattr(module, name, None)
     if not callable(found):
         candidates = (key for key, value in vars(module).items() if callable(value))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 DEFAULT_WORLD = "square"
 _CLASS_DIRT = 0.25
+_LOW_SHARE = 0.8
 _COMMON_OPTIONS = ("dirt", *vars(PLAIN))
 _FILE_WITH_OPTIONS = re.compile(r"(.+):(\s*\w+\s*=[^/\\]*)")
 _VALETUDO_OPENINGS = (b"{", b"[", b"x", b"e", b"\x89")
@@ -75,7 +76,7 @@ def resolve_world(
     if isinstance(world, World):
         return WorldSpec("built-in", world, world.cell_m)
     label = os.fspath(world)
-    name, options = _split(label) if isinstance(world, str) else (label, {})
+    name, options, is_class = split_world(label) if isinstance(world, str) else (label, {}, False)
     rules = {key: options.pop(key) for key in list(options) if key in vars(PLAIN)}
     variant = Recipe.check("world", Variant, rules, []).make({})
     if "dirt" in options:
@@ -83,20 +84,20 @@ def resolve_world(
             raise InputError("dirt is given twice, in --world and as --dirt. Remove one.")
         dirt = float(str(read_option("dirt", options.pop("dirt"), "float")))
 
-    if isinstance(world, str) and name.lower() in CLASSES:
+    if is_class:
         _refuse_home(home_m)
         recipe = Recipe.check(name, CLASSES[name.lower()], options, ["rng"], also=_COMMON_OPTIONS)
         chance = _CLASS_DIRT if dirt is None else dirt
         return WorldSpec(label, recipe, cell_m or DEFAULT_CELL_M, chance, variant)
 
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for an unknown user)
+    if re.fullmatch(r"[a-zA-Z_-]{2,}", name) and not os.path.lexists(path):
+        raise unknown("world", name, CLASSES, ", or give a text world or a floor map")
     if options:
         raise unknown("world option", next(iter(options)), _COMMON_OPTIONS)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for an unknown user)
     if _is_map(path):
         layout = _lay_out(path, cell_m or MIN_CELL_M, body_radius_m, home_m)
         return WorldSpec(label, layout.to_world(), layout.cell_m, dirt, variant, layout)
-    if name.replace("-", "").isalpha() and len(name) > 1 and not path.exists():
-        raise unknown("world", name, CLASSES, ", or give a text world or a floor map")
     _refuse_home(home_m)
     drawn = load_text_world(path)
     if drawn.dirt and dirt is not None:
@@ -105,12 +106,13 @@ def resolve_world(
     return WorldSpec(label, drawn, cell_m or drawn.cell_m, chance_if_clean, variant)
 
 
-def _split(label: str) -> tuple[str, dict[str, str]]:
+def split_world(label: str) -> tuple[str, dict[str, str], bool]:
+    """Its name, its options, and whether it is a class."""
     name, _, rest = label.strip().partition(":")
     if name.lower() not in CLASSES:
         match = None if os.path.lexists(label) else _FILE_WITH_OPTIONS.fullmatch(label)
         name, rest = match.groups() if match else (label, "")
-    return name, split_options(rest.lower(), ",")
+    return name, split_options(rest.lower(), ","), name.lower() in CLASSES
 
 
 def _refuse_home(home_m: tuple[float, float] | None) -> None:
@@ -138,4 +140,7 @@ def _lay_out(
     from dustloop.sim.worlds.valetudo import load_valetudo_map
 
     load = load_ros_map if path.suffix.lower() in (".yaml", ".yml") else load_valetudo_map
-    return lay_grid(load(path), cell_m, body_radius_m, home_m)
+    layout = lay_grid(load(path), cell_m, body_radius_m, home_m)
+    if (share := layout.kept_share()) < _LOW_SHARE:
+        _log.warning("%g m cells keep only %.0f%% of %s's floor", cell_m, 100 * share, path)
+    return layout

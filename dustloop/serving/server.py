@@ -1,23 +1,18 @@
 """The process behind `InTheLoop`: `serve`, with a side channel in place of a command line."""
 
-import os
 import pickle
-import sys
 import threading
 from contextlib import suppress
 from typing import BinaryIO
 
 from dustloop.hal.errors import DustloopError
-from dustloop.hal.streams import STDERR, STDOUT
+from dustloop.hal.processes import take_side_channel
 from dustloop.serving.listen import listen
 from dustloop.sim.truth import Simulated
 
 
 def main() -> None:
-    # Copies, because Python aborts at exit if a thread is still reading sys.stdin.
-    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    answers = os.fdopen(os.dup(STDOUT), "wb", buffering=0)
-    os.dup2(STDERR, STDOUT)  # PyBullet prints there.
+    requests, answers = take_side_channel()
     parent_left = threading.Event()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # The parent was killed.
         open_device, where, ca = pickle.load(requests)

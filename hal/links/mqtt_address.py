@@ -11,7 +11,7 @@ from dustloop.hal.passwords import escape_passwords, redact_address
 PASSWORD_VARIABLE = "DUSTLOOP_MQTT_PASSWORD"
 _FORM = "mqtt[s]://[user[:password]@]host[:port]/robot-id"
 # An id is one level of a topic, so it must hold no separator and no wildcard.
-_ROBOT_ID = re.compile(r"[\w.-]{1,64}")
+ROBOT_ID = re.compile(r"[\w.-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class MqttAddress:
     """A file of certificates to trust, in place of the system's."""
 
     @classmethod
-    def parse(cls, url: str, ca: str | None = None) -> "MqttAddress":
+    def parse(cls, url: str, ca: str | None = None, default_id: str = "") -> "MqttAddress":
         malformed = InputError(f"{redact_address(url)!r} is not a robot's address. Write {_FORM}.")
         try:
             parts = urlsplit(escape_passwords(url))
@@ -34,11 +34,15 @@ class MqttAddress:
         except ValueError:
             raise malformed from None
         robot_id = unquote(parts.path.strip("/"))
-        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or not robot_id:
+        if (
+            parts.scheme not in ("mqtt", "mqtts")
+            or not parts.hostname
+            or not (robot_id or default_id)
+        ):
             raise malformed
         if port == 0 or parts.query or parts.fragment:
             raise malformed
-        if not _ROBOT_ID.fullmatch(robot_id):
+        if robot_id and not ROBOT_ID.fullmatch(robot_id):
             raise InputError(
                 f"the robot id in {redact_address(url)!r} cannot be part of a topic. "
                 "Use up to 64 letters, digits, dots, dashes and underscores."
@@ -48,6 +52,7 @@ class MqttAddress:
             raise InputError("ca= is for TLS, which mqtt:// does not use. Write mqtts://.")
         password = unquote(parts.password) if parts.password else os.environ.get(PASSWORD_VARIABLE)
         user = unquote(parts.username) if parts.username else None
+        robot_id = robot_id or default_id
         return cls(
             parts.hostname, port or (8883 if tls else 1883), robot_id, tls, user, password, ca
         )

@@ -45,6 +45,7 @@ class Packet(IntEnum):
     DIRT = 15
     CHARGING_STATE = 21
     VOLTAGE_MV = 22
+    CURRENT_MA = 23
     CHARGE_MAH = 25
     CAPACITY_MAH = 26
     CHARGING_SOURCES = 34

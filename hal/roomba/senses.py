@@ -46,7 +46,7 @@ class Senses:
         last, self.latest = self.latest or frame, frame
         self.frames += 1
         for packet in self._totals:
-            self._totals[packet] += (frame[packet] - last[packet] + 0x8000) % 0x10000 - 0x8000
+            self._totals[packet] += _signed16(frame[packet] - last[packet])
         self._switches |= frame[Packet.BUMPS_AND_DROPS]
         self._cliff |= any(frame[packet] for packet in CLIFFS)
         self._peak_dirt = max(self._peak_dirt, frame[Packet.DIRT])
@@ -69,6 +69,11 @@ class Senses:
             battery_flat=is_flat,
             docked=self.is_docked,
             battery_mv=frame[Packet.VOLTAGE_MV],
+            battery_ma=-_signed16(frame[Packet.CURRENT_MA]),
         )
         self._switches = self._peak_dirt = self._cliff = 0
         return reading
+
+
+def _signed16(number: int) -> int:
+    return (number + 0x8000) % 0x10000 - 0x8000

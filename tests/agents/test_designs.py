@@ -16,6 +16,7 @@ from dustloop.agents import (
     TableDriven,
     UtilityBased,
     clean_all,
+    clean_area,
     go_home,
     tabulate,
 )
@@ -73,6 +74,12 @@ def test_a_goal_can_be_swapped_in_mid_run():
 
     result = dustloop.run(called_home_after_five, "square:n=9,dirt=0")
     assert (result.actions, result.at_home) == ("FFFFFLLFFFFFX", True)
+
+
+def test_dirt_that_one_goal_passed_over_is_cleaned_by_the_next():
+    goals = [clean_area([(5, 0)]), clean_area([(x, 0) for x in range(1, 5)]), go_home]
+    agent = GoalBased(Map(), Map.update, goals, Map.is_surprised)
+    assert dustloop.run(agent, "square:n=6,dirt=1").dirt_removed == 5
 
 
 @pytest.mark.parametrize(("utility", "choice"), [(lambda x: x, L), (lambda x: x**0.5, R)])

@@ -46,7 +46,7 @@ def test_an_area_is_cleaned_and_the_rest_left():
 
 
 def test_an_area_behind_a_wall_is_given_up():
-    result = dustloop.run("goal:area=9/9/9/9", "square:n=3")
+    result = dustloop.run("goal:area=200/200/256/256", "square:n=3")
     assert (result.dirt_removed, result.at_home, result.ended) == (0, True, "shut_off")
 
 
@@ -95,9 +95,23 @@ def test_the_tenth_visit_takes_far_fewer_actions():
 
 def test_learning_passes_by_the_floor_that_never_gets_dirty():
     hall, memory = write("hall.txt", "H***" + "." * 20), {}
-    steps = [dustloop.run("learning", hall, memory=memory).steps for _ in range(15)]
-    assert steps[-1] < steps[1] / 2
-    assert dustloop.run("learning", hall, memory=memory).dirt_left == 0
+    steps = [dustloop.run("learning", hall, memory=memory).steps for _ in range(20)]
+    assert min(steps) < steps[1] / 2
+    write(hall, "H" + "*" * 23)
+    assert [dustloop.run("learning", hall, memory=memory).dirt_left for _ in range(12)][-1] == 0
+
+
+def test_short_of_time_learning_goes_where_dirt_gathers():
+    hall, memory = write("hall.txt", "*****" + "." * 5 + "H" + "." * 30), {}
+    for _ in range(3):
+        dustloop.run("learning", hall, memory=memory)
+    assert dustloop.run("learning", hall, memory=memory, steps=32).dirt_left == 0
+
+
+def test_runs_with_one_memory_file_are_successive_visits():
+    options = ("run", "--agent", "learning", "--world", "rooms")
+    apart = [cli_json(*options, "--memory", "home.json")["actions"] for _ in range(2)]
+    assert apart == [run["actions"] for run in cli_json(*options, "--visits", 2)["runs"]]
 
 
 def test_learning_copes_with_moved_furniture():

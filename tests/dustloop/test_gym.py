@@ -42,7 +42,7 @@ def test_rewards_add_up_to_the_score(steps):
 @pytest.mark.parametrize("world", ["square:n=3,dirt=0.6", "irregular:n=5,furniture=0.1,gather=1"])
 def test_the_vector_environment_matches_the_grid_step_for_step(world):
     count, pool, rng = 6, 20, np.random.default_rng(0)
-    vector = gymnasium.make_vec(ID, count, world=world, steps=25, worlds=pool)
+    vector = gymnasium.make_vec(ID, count, world=world, steps=25, pool_size=pool)
     singles = [gymnasium.make(ID, world=world, steps=25) for _ in range(count)]
     seeds, ended = list(range(count)), [False] * count
     first = [env.reset(seed=100 + seed)[0] for env, seed in zip(singles, seeds, strict=True)]

@@ -31,7 +31,8 @@ def test_a_whole_log_scores_as_the_live_run_did():
 def test_a_log_describes_its_run_to_any_mcap_reader():
     result = dustloop.run("reflex", "square:n=3", seed=3, log="a.mcap")
     with Path("a.mcap").open("rb") as file:
-        start, *steps, end = (json.loads(m.data) for *_, m in make_reader(file).iter_messages())
+        ours = make_reader(file).iter_messages([f"/dustloop/{t}" for t in ("start", "step", "end")])
+        start, *steps, end = (json.loads(message.data) for *_, message in ours)
     assert (start["agent"], start["world"], start["seed"]) == ("reflex", "square:n=3", 3)
     assert start["agent_was_given"] == ["rng"]
     assert start["profile"]["wheel_radius_m"] == 0.035

@@ -9,7 +9,9 @@ from needs import CHECKOUT
 
 int32 = st.integers(-(2**31), 2**31 - 1)
 uint16 = st.integers(0, 0xFFFF)
-readings = st.builds(Reading, *[int32] * 4, st.integers(0, 1023), *[st.booleans()] * 7, uint16)
+readings = st.builds(
+    Reading, *[int32] * 4, st.integers(0, 1023), *[st.booleans()] * 7, uint16, uint16
+)
 
 
 @given(uint16, uint16, readings)

@@ -24,7 +24,7 @@ def test_actions_slip_at_the_stated_rate():
 
 
 def test_sensors_err_at_the_stated_rate_and_truth_shows_it():
-    result = dustloop.run(lambda _: Action.SUCK, "square:dirt=0,err=0.1", steps=5000)
+    result = dustloop.run(lambda _: Action.SUCK, "square:dirt=0,sensor_error=0.1", steps=5000)
     assert result.percepts.count("001") == pytest.approx(5000 * 0.9**3, rel=0.03)
     assert (result.dirt_removed > 300, result.truth.dirt_removed) == (True, 0)
 
@@ -34,7 +34,7 @@ def test_thinking_is_charged_for_in_the_run_and_in_its_log():
         time.sleep(0.05)
         return Action.SHUT_OFF
 
-    result = dustloop.run(ponder, "square:think=1000", log="run.mcap")
+    result = dustloop.run(ponder, "square:think_cost=1000", log="run.mcap")
     assert result.score <= -51
     assert dustloop.score("run.mcap").score == result.score
 
@@ -59,7 +59,7 @@ def test_an_observable_world_shows_all():
 @pytest.mark.parametrize("robot", ["bullet", "bullet+serial"])
 def test_one_seed_gives_every_robot_the_same_luck(robot):
     need_robot(robot)
-    world = "square:n=4,furniture=0.1,gather=1,regrow=0.02,slip=0.1,err=0.05,observable=1"
+    world = "square:n=4,furniture=0.1,gather=1,regrow=0.02,slip=0.1,sensor_error=0.05,observable=1"
     grid, body = (dustloop.run(Wanderer, world, each, steps=80) for each in ("grid", robot))
     assert (body.percepts, body.truth, body.dirt_left) == (
         grid.percepts,
@@ -69,7 +69,9 @@ def test_one_seed_gives_every_robot_the_same_luck(robot):
 
 
 @pytest.mark.parametrize("agent", ["explorer", "goal", "learning", "stateful", "utility"])
-@pytest.mark.parametrize("rule", ["slip=0.2", "err=0.2", "regrow=0.1", "slip=0.2,observable=1"])
+@pytest.mark.parametrize(
+    "rule", ["slip=0.2", "sensor_error=0.2", "regrow=0.1", "slip=0.2,observable=1"]
+)
 def test_no_variant_makes_a_mapping_agent_fail(agent, rule):
     for seed in range(10):
         assert not dustloop.run(agent, f"square:furniture=0.1,{rule}", seed=seed, steps=300).error
@@ -80,9 +82,9 @@ def test_no_variant_makes_a_mapping_agent_fail(agent, rule):
     [
         ("", {}),
         ("observable=1", {"accessible": True}),
-        ("observable=1,err=0.1", {}),
+        ("observable=1,sensor_error=0.1", {}),
         ("slip=0.1", {"deterministic": False}),
-        ("think=1", {"static": False, "dynamics": "semi-dynamic"}),
+        ("think_cost=1", {"static": False, "dynamics": "semi-dynamic"}),
         ("regrow=0.1", {"deterministic": False, "static": False, "dynamics": "dynamic"}),
     ],
 )
@@ -98,7 +100,7 @@ def test_world_states_the_five_properties(options, changes):
     assert cli_json("world", f"square:{options}")["properties"] == plain | changes
 
 
-@pytest.mark.parametrize("options", ["slip=2", "think=-1", "regrow=nan", "gather=maybe"])
+@pytest.mark.parametrize("options", ["slip=2", "think_cost=-1", "regrow=nan", "gather=maybe"])
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError, match=options.partition("=")[0]):
         dustloop.run("reflex", f"square:{options}")

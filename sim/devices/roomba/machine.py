@@ -13,6 +13,7 @@ from dustloop.sim.world import World
 _SPEED_STEP_MM_S = 28.5
 _CAPACITY_MAH, _CHARGE_MAH, _WRAPPED_EMPTY_MAH = 2696, 2400, 65529
 _FULL_CHARGING = 2
+_IDLE_MA, _PER_MOTOR_MA, _CHARGING_MA = 160, 300, 1500
 _OVER_DIRT_LEVEL, _IMPACT_LEVEL, _FRAMES_PER_IMPACT = 500, 120, 4
 
 
@@ -74,9 +75,15 @@ class Machine:
             Packet.DIRT: _IMPACT_LEVEL if is_impact else 0,
             Packet.CHARGING_STATE: _FULL_CHARGING if is_docked and may_charge else 0,
             Packet.VOLTAGE_MV: body.battery_mv,
+            Packet.CURRENT_MA: _CHARGING_MA if is_docked and may_charge else -self._drawn_ma(),
             Packet.CHARGE_MAH: _WRAPPED_EMPTY_MAH if body.fault == FLAT_BATTERY else _CHARGE_MAH,
             Packet.CAPACITY_MAH: _CAPACITY_MAH,
             Packet.CHARGING_SOURCES: is_docked * interface.DOCK_BIT,
             Packet.LEFT_COUNTS: self._encoders[0].total,
             Packet.RIGHT_COUNTS: self._encoders[1].total,
         }
+
+    def _drawn_ma(self) -> int:
+        """A plausible load, not a real Roomba's: half a milliampere for each wheel's mm/s."""
+        wheels_ma = sum(map(abs, self.speeds_mm_s)) // 2
+        return _IDLE_MA + wheels_ma + _PER_MOTOR_MA * (self.motors & 7).bit_count()

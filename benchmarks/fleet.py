@@ -1,0 +1,101 @@
+"""`record` with 100 robots at 10 steps a second, on a stock Mosquitto.
+
+The broker is killed and restarted, junk is sent, and the recorder is killed for a minute. The
+robots are threads, each with the connection and the log that `run --publish` would have.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from common import DUSTLOOP, HERE, Targets
+from wanderer import Wanderer
+
+import dustloop
+from dustloop.evaluation.field.publisher import Publisher
+from dustloop.names.agents import resolve_agent
+from dustloop.names.brokers import resolve_broker
+from dustloop.names.robots import resolve_robot
+from dustloop.stage import Stage
+from dustloop.trial import Seat, Trial
+
+sys.path.append(str(HERE.parent / "tests" / "support"))
+from brokers import Mosquitto
+
+ROBOTS, STEPS, STEP_S, JUNK = 100, 1100, 0.1, 50
+
+
+class Paced(Wanderer):
+    due_s = 0.0
+
+    def __call__(self, percept):
+        self.due_s = (self.due_s or time.monotonic()) + STEP_S
+        time.sleep(max(0, self.due_s - time.monotonic()))
+        return super().__call__(percept)
+
+
+def drive(url: str, number: int) -> dustloop.Result:
+    grid, log = resolve_robot("grid"), Path(f"own/{number}.mcap")
+    trial = Trial([resolve_agent(Paced)], Stage.resolve([grid], "rooms"), STEPS)
+    with Publisher(resolve_broker(url, f"robot-{number}"), Path("outbox")) as publisher:
+        return trial.play(grid, number, [Seat(log, None, [publisher.follow(log)])])[0]
+
+
+def start_recorder(url: str) -> subprocess.Popen:
+    command = [*DUSTLOOP, "record", url, "--json"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def disturb(broker: Mosquitto) -> subprocess.Popen:
+    recorder = start_recorder(broker.url)
+    time.sleep(10)
+    broker.kill()
+    time.sleep(5)
+    broker.start()
+    time.sleep(10)
+    recorder.kill()
+    time.sleep(60)
+    recorder = start_recorder(broker.url)
+    time.sleep(15)
+    junk = [
+        "mosquitto_pub",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(broker.port),
+        "-t",
+        "dustloop/robot-0/log",
+    ]
+    subprocess.run([*junk, "-q", "1", "-m", "junk", "--repeat", str(JUNK)], check=True)
+    return recorder
+
+
+def is_copied(number: int, own: dustloop.Result) -> bool:
+    copies = Path(f"fleet/robot-{number}").glob("*.mcap")
+    return [replace(dustloop.score(copy), log=own.log) for copy in copies] == [own]
+
+
+if __name__ == "__main__":
+    targets = Targets()
+    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+        os.chdir(folder)
+        with ThreadPoolExecutor(ROBOTS) as pool:
+            running = pool.map(drive, [broker.url] * ROBOTS, range(ROBOTS))
+            recorder = disturb(broker)
+        results = list(running)
+        recorder.send_signal(signal.SIGINT)
+        summary = json.loads(recorder.communicate()[0])
+        copied = sum(is_copied(*each) for each in enumerate(results))
+    print(summary)
+    targets.check(f"{copied} logs give their robot's own result", "100", copied == ROBOTS)
+    rate = min(result.steps / result.wall_seconds for result in results)
+    targets.check(f"the slowest robot made {rate:.2f} steps a second", "10", rate > 9.9)
+    targets.check(f"{summary['junk']} junk messages counted", str(JUNK), summary["junk"] == JUNK)
+    targets.finish()

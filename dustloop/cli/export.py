@@ -1,0 +1,71 @@
+"""`export` and `report`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dustloop.cli import options, output
+from dustloop.hal.errors import InputError
+from dustloop.hal.files import check_unused, write_new
+from dustloop.hal.streams import STDERR, STDOUT, diverted
+from dustloop.names.measures import resolve_measures
+
+PathsArgument = Annotated[
+    list[Path], Argument(metavar="PATH...", help="Logs, folders of logs, or an evaluation's --out.")
+]
+
+
+def export(
+    paths: PathsArgument,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A new CSV file. Default: standard output.")
+    ] = None,
+    runs: Annotated[bool, Option("--runs", help="A row for each log, not each step.")] = False,
+    measure: options.MeasureOption = None,
+) -> None:
+    """Write the steps of logs, or an evaluation's episodes, as CSV."""
+    from dustloop.evaluation import tables  # mcap is slow to import.
+    from dustloop.evaluation.episodes import Episodes
+    from dustloop.names.results import find_results
+
+    evaluation, logs = find_results(paths)
+    if evaluation and (len(paths) > 1 or measure):
+        raise InputError("an evaluation is exported alone, with the measures that it was run with.")
+    if evaluation:
+        table = tables.episodes_table(Episodes.read(evaluation)[0])
+    else:
+        with diverted(STDOUT, to=STDERR):
+            makers = resolve_measures(measure or ())
+        table = (tables.runs_table if runs else tables.steps_table)(logs, makers)
+    lines = (line.encode(errors="replace") for line in tables.to_csv(table))
+    if out:
+        write_new(out, lines)
+        return
+    with suppress(BrokenPipeError), open(STDOUT, "wb", closefd=False) as stdout:
+        stdout.writelines(lines)
+
+
+def report(
+    paths: PathsArgument,
+    out: Annotated[
+        Path, Option(metavar="FILE", help="An earlier report there is replaced.")
+    ] = Path("report.html"),
+    measure: options.MeasureOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Make one offline HTML page of logs or an evaluation."""
+    from dustloop.evaluation.report.content import DEFAULT_MEASURES, gather
+    from dustloop.evaluation.report.page import is_a_page, save_page
+    from dustloop.names.results import find_results
+
+    if not is_a_page(out):
+        check_unused(out)
+    with output.only_json_on_stdout(as_json):
+        content = gather(*find_results(paths), resolve_measures(measure or DEFAULT_MEASURES))
+        save_page(out, "runs", content)
+    if as_json:
+        output.print_json({"report": str(out), "runs": len(content["runs"])})
+    else:
+        print(out)

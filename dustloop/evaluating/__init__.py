@@ -1,0 +1,1 @@
+"""`eval`: names resolved to a plan, and the plan carried out."""

@@ -1,0 +1,104 @@
+"""All that fixes an evaluation's results, by name, so that it can cross to other processes."""
+
+import shlex
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from dustloop._version import __version__
+from dustloop.evaluating.mix import in_turn
+from dustloop.evaluation.episodes import Place, Row
+from dustloop.evaluation.measure import Makers
+from dustloop.evaluation.measures import CLASSIC
+from dustloop.hal.errors import InputError
+from dustloop.hal.passwords import redact
+from dustloop.names.agents import AgentSpec, resolve_agent
+from dustloop.names.measures import resolve_measures
+from dustloop.names.robots import RobotSpec, resolve_robot
+from dustloop.sim.world import World
+from dustloop.stage import Stage
+
+NO_WORLD = ""
+"""A real robot's own floor."""
+_RUN_OPTIONS = ("steps", "dirt", "cell", "profile")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Its names are resolved when they are first needed, anew in each process."""
+
+    agents: tuple[str, ...]
+    worlds: Mapping[str, float]
+    robot: str
+    measures: tuple[str, ...]
+    seed: int
+    steps: int | None
+    dirt: float | None
+    cell: float | None
+    home: tuple[float, float] | None
+    profile: str | None
+    visits: int
+    think_limit: float
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def agent_specs(self) -> dict[str, AgentSpec]:
+        specs = {spec.label: spec for spec in map(resolve_agent, self.agents)}
+        if len(specs) < len(self.agents):
+            raise InputError("an agent is given twice. Remove one.")
+        return specs
+
+    @cached_property
+    def robot_spec(self) -> RobotSpec:
+        return resolve_robot(self.robot)
+
+    @cached_property
+    def makers(self) -> Makers:
+        return resolve_measures(self.measures)
+
+    @cached_property
+    def stages(self) -> dict[str, Stage]:
+        options = {"dirt": self.dirt, "cell_m": self.cell, "home_m": self.home}
+        return {
+            world: Stage.resolve([self.robot_spec], world or None, profile=self.profile, **options)  # type: ignore[arg-type]
+            for world in self.worlds
+        }
+
+    def places(self) -> Iterator[Place]:
+        """Where every agent plays its first episode, its second, and so on."""
+        return zip(in_turn(self.worlds), count(self.seed))
+
+    def settings(self) -> dict[str, Any]:
+        """As they may be saved: without passwords, and with what the files held."""
+        stages = self.stages.values()
+        sources = (stage.world.source for stage in stages if stage.world)
+        drawings = [(each.rows, each.cell_m) for each in sources if isinstance(each, World)]
+        return self.__getstate__() | {
+            "agents": list(self.agent_specs),
+            "worlds": list(self.worlds.items()),
+            "robot": self.robot_spec.label,
+            "measures": list(map(redact, self.makers)),
+            "profile": dict(next(iter(stages)).profile_settings),
+            "checksum of the world files": zlib.crc32(repr(drawings).encode()),
+            "dustloop": __version__,
+        }
+
+    def command(self, row: Row) -> str:
+        """That repeats an episode."""
+        words = ["dustloop", "run", "--agent", row.agent]
+        options = {
+            "world": row.world or None,
+            "seed": row.seed,
+            "robot": None if self.robot == "grid" else self.robot_spec.label,
+            "home": self.home and "{},{}".format(*self.home),
+            "visits": self.visits if self.visits > 1 else None,
+            "measure": None if self.measures[0] == CLASSIC else redact(self.measures[0]),
+        } | {name: getattr(self, name) for name in _RUN_OPTIONS}
+        for name, value in options.items():
+            words += [] if value is None else [f"--{name}", str(value)]
+        return shlex.join(words)

@@ -1,0 +1,72 @@
+"""The process in which a job runs. It ends when its standard input does."""
+
+import logging
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from dustloop.evaluation.batch.watch import Job, Watch, open_board
+from dustloop.hal.errors import DustloopError
+from dustloop.hal.processes import take_side_channel
+
+_EXIT_S = 2.0
+
+
+class Hang(BaseException):
+    """Not an `Exception`, which agents often catch."""
+
+
+def main() -> None:
+    requests, answers = take_side_channel()
+    logging.getLogger("dustloop").setLevel(logging.ERROR)  # The command has given the warnings.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        sys.path[:], board_path, pickled_job, think_limit_s = pickle.load(requests)
+        watch = Watch(open_board(Path(board_path)))
+        with suppress(OSError):
+            Path(board_path).unlink()  # Now, so that no kill leaves it behind.
+
+        def break_in(*_: object) -> None:
+            if watch.agent_has_control:
+                raise Hang(
+                    f"no answer within {think_limit_s:g} s. If it needs more, raise --think-limit."
+                )
+
+        if hasattr(signal, "SIGALRM"):
+            signal.signal(signal.SIGALRM, break_in)
+        batches: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=_listen, args=(requests, batches), daemon=True).start()
+        job: Job = pickle.loads(pickled_job)
+        while True:
+            pickle.dump(_run(job, watch, *batches.get()), answers)
+
+
+def _run(job: Job, watch: Watch, tasks: list[object], failures: dict[int, Any]) -> object:
+    started_s, results = time.perf_counter(), []
+    try:
+        for position, task in enumerate(tasks):
+            watch.begin_task(position, failures.get(position))
+            results.append(job(task, watch))
+    except DustloopError as error:
+        return error
+    return results, time.perf_counter() - started_s
+
+
+def _listen(requests: BinaryIO, batches: "queue.SimpleQueue[Any]") -> None:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            batches.put(pickle.load(requests))
+    os.kill(os.getpid(), signal.SIGINT)  # So that an episode stops its motors and ends its log.
+    time.sleep(_EXIT_S)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

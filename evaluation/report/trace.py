@@ -1,0 +1,72 @@
+"""One run, step by step, as the page draws it."""
+
+from array import array
+from typing import Any
+
+from dustloop.evaluation.explored import Explored
+from dustloop.evaluation.measure import Panel
+from dustloop.evaluation.parity import Course
+from dustloop.evaluation.records import End, Observer, Start, Step
+
+_MAX_CURVE_POINTS = 500
+
+
+class Trace(Observer):
+    """It must hear of each record after the panel has, whose first measure is the curve."""
+
+    def __init__(self, panel: Panel, measure: str) -> None:
+        self.course = Course()
+        self._explored = Explored()
+        self._panel = panel
+        self._measure = measure
+        self._poses = array("d")
+        self._percepts = bytearray()
+        self._warnings: list[tuple[int, str]] = []
+        self._values: list[float | None] = []
+        self._warning = ""
+
+    def begin(self, start: Start) -> None:
+        self._world = start.run.drawn_world()
+        self._cell_m = start.run.cell_m
+        self._is_true = start.truth is not None
+        self.course.begin(start)
+        self._explored.begin(start)
+        self._arrive(start)
+
+    def add(self, step: Step) -> None:
+        self.course.add(step)
+        self._explored.add(step)
+        self._arrive(step)
+
+    def finish(self, end: End) -> None:
+        self.world = self._world or self._explored.world()
+        self._values[-1] = self._panel.read_one(self._measure).value
+
+    def to_json(self) -> dict[str, Any]:
+        world, last = self.world, len(self._values) - 1
+        marks = sorted({*range(0, last, 1 + last // _MAX_CURVE_POINTS), last})
+        return {
+            "rows": world.rows,
+            "is_explored": self._world is None,
+            "is_true": self._is_true,
+            "home": world.home_in_drawing,
+            # In hundredths of a cell, and of a radian.
+            "x": [round(100 * x_m / self._cell_m) for x_m in self._poses[::3]],
+            "y": [round(100 * y_m / self._cell_m) for y_m in self._poses[1::3]],
+            "heading": [round(100 * heading_rad) for heading_rad in self._poses[2::3]],
+            "actions": "".join(self.course.actions),
+            "percepts": self._percepts.decode(),
+            "warnings": self._warnings,
+            "curve": [
+                (step, self._values[step]) for step in marks if self._values[step] is not None
+            ],
+        }
+
+    def _arrive(self, record: Start | Step) -> None:
+        report = record.report
+        if report.warning not in ("", self._warning):
+            self._warnings.append((len(self._values), report.warning))
+        self._warning = report.warning
+        self._poses.extend(record.truth.pose if record.truth else report.pose)
+        self._percepts.append(ord("0") + int(str(report.percept), 2))
+        self._values.append(self._panel.read_one(self._measure).value)

@@ -1,0 +1,65 @@
+"""Means with 95% intervals."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+_Z = 1.959963984540054
+_EXACT_T = (12.706205, 4.302653, 3.182446)
+
+Stratum = tuple[float, Sequence[float]]
+"""A weight, and independent samples."""
+
+
+class Estimate(NamedTuple):
+    mean: float
+    margin: float
+    """Half the interval. Infinite with a single sample."""
+
+    @property
+    def is_established(self) -> bool:
+        """Whether the interval is clear of zero."""
+        return abs(self.mean) > self.margin
+
+    def to_json(self) -> dict[str, Any]:
+        interval = [self.mean - self.margin, self.mean + self.margin]
+        return {"mean": self.mean, "ci95": interval if math.isfinite(self.margin) else None}
+
+
+def estimate(strata: Sequence[Stratum]) -> Estimate | None:
+    """Student's interval, with Satterthwaite's degrees of freedom. None if there is no sample.
+
+    Until each stratum has two samples their variances are unknown, so all are pooled as one.
+    """
+    if any(len(samples) < 2 for _, samples in strata):
+        pooled = [sample for _, samples in strata for sample in samples]
+        if len(pooled) < 2:
+            return Estimate(pooled[0], math.inf) if pooled else None
+        strata = [(1, pooled)]
+    total_weight = math.fsum(weight for weight, _ in strata)
+    mean = variance = spread_of_variance = 0.0
+    for weight, samples in strata:
+        share, count = weight / total_weight, len(samples)
+        centre = math.fsum(samples) / count
+        part = share**2 * math.fsum((x - centre) ** 2 for x in samples) / (count - 1) / count
+        mean += share * centre
+        variance += part
+        spread_of_variance += part**2 / (count - 1)
+    if not spread_of_variance:
+        return Estimate(mean, 0.0)
+    return Estimate(mean, _t_quantile(variance**2 / spread_of_variance) * math.sqrt(variance))
+
+
+def _t_quantile(degrees: float) -> float:
+    """At 97.5%. From 4 degrees up, Fisher's expansion is right to 0.05%."""
+    if (whole := int(degrees + 1e-9)) <= len(_EXACT_T):
+        return _EXACT_T[whole - 1]
+    z = _Z
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / degrees**power for power, term in enumerate(terms))

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import dustloop
+from browser import opened
+from needs import need_robot
+from shell import cli, cli_json, write
+
+PICTURE = "document.querySelector('figure canvas').toDataURL()"
+
+
+def test_an_evaluation_shows_its_ranking_and_names_stay_text():
+    Path("</script><b>x<").mkdir(parents=True)
+    agent = write("</script><b>x</b>.py", "from dustloop.agents import Reflex") + ":Reflex"
+    cli("eval", "--agent", agent, "--agent", "explorer", "--episodes", 10, "--out", "a")
+    cli("report", "a")
+    with opened("report.html") as page:
+        assert page.locator("#ranking td:first-child").all_inner_texts() == ["explorer", agent]
+        assert page.locator("#ranking circle").count() == 2
+        assert "established" in page.inner_text("#differences")
+        assert page.locator("b b, td b").count() == 0
+        page.locator("#runs button").first.click()
+        assert "seed" in page.inner_text("#player figcaption")
+
+
+def test_two_robots_play_side_by_side_with_the_first_divergence_marked():
+    need_robot("bullet")
+    robots, world = ("grid", "bullet?wheel_scale=1.05"), "square:n=10,dirt=0.5"
+    for number, robot in enumerate(robots):
+        dustloop.run("explorer", world, robot, steps=40, log=f"{number}.mcap")
+    parity = cli_json(
+        "parity", "--world", world, "--robots", ",".join(robots), "--steps", 40, exits=1
+    )
+    cli("report", ".")
+    with opened("report.html") as page:
+        assert page.locator("figure canvas").count() == 2
+        assert f"at step {parity['first_divergence']['step']}:" in page.inner_text("#divergence")
+        before = page.evaluate(PICTURE)
+        page.get_by_label("Step", exact=True).fill("0")
+        assert page.evaluate(PICTURE) != before
+        assert page.locator(".status").first.inner_text().startswith("1% covered; senses home")
+        page.locator("#trends select").select_option("energy")
+        assert page.locator("#trends circle").count() == 2
+
+
+def test_a_long_log_makes_a_small_page():
+    dustloop.run("bounce", "rooms:n=28", steps=100_000, log="long.mcap", trace=False)
+    write("damaged.mcap", "not a log")
+    assert "left out" in cli("report", ".").stderr
+    assert Path("report.html").stat().st_size < 2_000_000
+    with opened("report.html") as page:
+        assert page.inner_text("output") == "Step 100,000 of 100,000"
+        assert "damaged.mcap" in page.inner_text("#skipped")
+
+
+def test_only_an_earlier_report_is_replaced():
+    dustloop.run("script:", log="a.mcap")
+    cli("report", "a.mcap")
+    cli("report", "a.mcap")
+    assert "never overwritten" in cli("report", "a.mcap", "--out", "a.mcap", exits=2).stderr
