@@ -6,7 +6,6 @@ robots are threads, each with the connection and the log that `run --publish` wo
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from wanderer import Wanderer
 
 import dustloop
 from dustloop.evaluation.field.publisher import Publisher
+from dustloop.hal.links.mqtt_client import MqttClient
 from dustloop.names.agents import resolve_agent
 from dustloop.names.brokers import resolve_broker
 from dustloop.names.robots import resolve_robot
@@ -64,16 +64,11 @@ def disturb(broker: Mosquitto) -> subprocess.Popen:
     time.sleep(60)
     recorder = start_recorder(broker.url)
     time.sleep(15)
-    junk = [
-        "mosquitto_pub",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(broker.port),
-        "-t",
-        "dustloop/robot-0/log",
-    ]
-    subprocess.run([*junk, "-q", "1", "-m", "junk", "--repeat", str(JUNK)], check=True)
+    sender = MqttClient(resolve_broker(broker.url, "robot-0"), {"unused": 0}, print)
+    sender.connect()
+    for _ in range(JUNK):
+        sender.publish("dustloop/robot-0/log", "junk", 1).wait_for_publish()
+    sender.close()
     return recorder
 
 
@@ -90,7 +85,7 @@ if __name__ == "__main__":
             running = pool.map(drive, [broker.url] * ROBOTS, range(ROBOTS))
             recorder = disturb(broker)
         results = list(running)
-        recorder.send_signal(signal.SIGINT)
+        recorder.terminate()
         summary = json.loads(recorder.communicate()[0])
         copied = sum(is_copied(*each) for each in enumerate(results))
     print(summary)

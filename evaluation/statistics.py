@@ -29,7 +29,8 @@ class Estimate(NamedTuple):
 def estimate(strata: Sequence[Stratum]) -> Estimate | None:
     """Student's interval, with Satterthwaite's degrees of freedom. None if there is no sample.
 
-    Until each stratum has two samples their variances are unknown, so all are pooled as one.
+    Scores are often skewed, which would make it too narrow, so it is widened by the second-order
+    term of the Edgeworth expansion. Until each stratum has two samples, all are pooled as one.
     """
     if any(len(samples) < 2 for _, samples in strata):
         pooled = [sample for _, samples in strata for sample in samples]
@@ -37,17 +38,22 @@ def estimate(strata: Sequence[Stratum]) -> Estimate | None:
             return Estimate(pooled[0], math.inf) if pooled else None
         strata = [(1, pooled)]
     total_weight = math.fsum(weight for weight, _ in strata)
-    mean = variance = spread_of_variance = 0.0
+    mean = variance = spread_of_variance = third_cumulant = fourth_cumulant = 0.0
     for weight, samples in strata:
         share, count = weight / total_weight, len(samples)
         centre = math.fsum(samples) / count
-        part = share**2 * math.fsum((x - centre) ** 2 for x in samples) / (count - 1) / count
+        m2, m3, m4 = (math.fsum((x - centre) ** n for x in samples) / count for n in (2, 3, 4))
         mean += share * centre
-        variance += part
+        variance += (part := share**2 * m2 / (count - 1))
         spread_of_variance += part**2 / (count - 1)
+        third_cumulant += share**3 * m3 / count**2
+        fourth_cumulant += share**4 * (m4 - 3 * m2**2) / count**3
     if not spread_of_variance:
         return Estimate(mean, 0.0)
-    return Estimate(mean, _t_quantile(variance**2 / spread_of_variance) * math.sqrt(variance))
+    skew, kurtosis = third_cumulant / variance**1.5, fourth_cumulant / variance**2
+    widening = _Z * (skew**2 * (_Z**4 + 2 * _Z**2 - 3) / 18 - kurtosis * (_Z**2 - 3) / 12)
+    quantile = _t_quantile(variance**2 / spread_of_variance) + max(0.0, widening)
+    return Estimate(mean, quantile * math.sqrt(variance))
 
 
 def _t_quantile(degrees: float) -> float:

@@ -1,4 +1,5 @@
 import random
+from statistics import NormalDist, fmean, stdev
 
 import pytest
 
@@ -8,9 +9,16 @@ from dustloop.evaluation.statistics import estimate
 @pytest.mark.parametrize(
     ("count", "t"), [(2, 12.706), (4, 3.182), (5, 2.776), (10, 2.262), (101, 1.984)]
 )
-def test_the_interval_is_students(count, t):
-    samples = [1.0] + [0.0] * (count - 1)
-    assert estimate([(1, samples)]) == pytest.approx((1 / count, t / count), rel=0.001)
+def test_the_interval_of_a_bell_is_students(count, t):
+    samples = [NormalDist().inv_cdf((index + 0.5) / count) for index in range(count)]
+    standard_error = stdev(samples) / count**0.5
+    assert estimate([(1, samples)]).margin == pytest.approx(t * standard_error, rel=0.01)
+
+
+def test_skewed_scores_are_covered_95_times_in_100():
+    rng = random.Random(0)
+    trials = (estimate([(1, [rng.expovariate(1) for _ in range(30)])]) for _ in range(5000))
+    assert 0.93 <= fmean(abs(mean - 1) <= margin for mean, margin in trials) <= 0.97
 
 
 def test_a_mix_of_unlike_classes_is_covered_95_times_in_100():
