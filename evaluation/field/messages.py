@@ -66,14 +66,19 @@ def decode_offers(payload: bytes | bytearray) -> tuple[dict[str, int | None], in
     return counts, _whole(message["time_ns"])
 
 
-def encode_wanted(run: str, place: int | None) -> str:
-    """The records from that place on; or None, once the recorder has them all on its disk."""
-    return _encode({"run": run, "from": place})
+def encode_wanted(run: str, places: range | None) -> str:
+    """None confirms that all the run is on the recorder's disk. No places ask the robot to wait."""
+    if places is None:
+        return _encode({"run": run, "from": None})
+    return _encode({"run": run, "from": places.start, "count": len(places)})
 
 
-def decode_wanted(payload: bytes | bytearray) -> tuple[str, int | None]:
+def decode_wanted(payload: bytes | bytearray) -> tuple[str, range | None]:
     message = _decode(payload)
-    return _run(message["run"]), None if message["from"] is None else _whole(message["from"])
+    if message["from"] is None:
+        return _run(message["run"]), None
+    first, count = _whole(message["from"]), min(_whole(message["count"]), REFILL_RECORDS)
+    return _run(message["run"]), range(first, first + count)
 
 
 def _encode(message: Mapping[str, object]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dustloop.evaluation.field.messages import RUN_NAME, Parcel, encode_parcel
+from dustloop.evaluation.field.messages import RUN_NAME, Parcel
 from dustloop.evaluation.log_reader import Entry, entries, missing_end
 from dustloop.evaluation.records import End, show
 from dustloop.evaluation.tally import Tally
@@ -43,7 +43,7 @@ class Outbox:
 
 
 class Cursor:
-    """Reads a run's messages from its log, in order, with the running score."""
+    """Reads a run's records from its log, in order, with the running score."""
 
     def __init__(self, run: str, log: Path) -> None:
         self.run = run
@@ -52,13 +52,13 @@ class Cursor:
         self._entries = _with_an_end(log)
         self._tally = Tally(trace=False)
 
-    def read(self) -> str:
+    def read(self) -> tuple[Parcel, int | None]:
         """Past what has been written, the run counts as interrupted. So ask for no more."""
         entry = next(self._entries)
         show(entry.record, self._tally)
         self.place += 1
         self.has_ended = isinstance(entry.record, End)
-        return encode_parcel(Parcel(self.run, self.place - 1, entry), self._tally.value)
+        return Parcel(self.run, self.place - 1, entry), self._tally.value
 
 
 def _with_an_end(log: Path) -> Iterator[Entry]:

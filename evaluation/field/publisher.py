@@ -24,7 +24,7 @@ _MAX_OFFERS = 100
 _NAP_S, _BUSY_NAP_S = 0.25, 0.005
 _LINGER_S, _LINGER_FOR_RECORDER_S = 1.5, 5.0
 """How long to wait at the end, once nothing moves any more."""
-_MAX_CLOSE_S = 60.0
+_MAX_CLOSE_S = 120.0
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Publisher(Resource):
         """Of the records so far, in this process's runs."""
         self._live: deque[Cursor] = deque()
         self._refill: Cursor | None = None
-        self._wanted: deque[tuple[str, int | None]] = deque(maxlen=_MAX_OFFERS)
+        self._wanted: deque[tuple[str, range | None]] = deque(maxlen=_MAX_OFFERS)
         self._unacknowledged: deque[MQTTMessageInfo] = deque()
         self._offer_at_s = self._active_at_s = 0.0
         self._has_a_recorder = self._is_closing = self._must_leave = False
@@ -136,28 +136,30 @@ class Publisher(Resource):
 
     def _answer(self) -> None:
         while self._wanted and len(self._unacknowledged) < _MAX_UNACKNOWLEDGED:
-            run, place = self._wanted.popleft()
-            if place is None:
+            run, places = self._wanted.popleft()
+            self._active_at_s = time.monotonic()
+            if places is None:
                 self._outbox.remove(run)
                 self._offer_soon()
-            elif log := self._outbox.logs.get(run):
+            elif places and (log := self._outbox.logs.get(run)):
                 cursor = self._refill
-                if not cursor or cursor.run != run or cursor.place > place:
+                if not cursor or cursor.run != run or cursor.place > places.start:
                     self._refill = cursor = Cursor(run, log)
-                end = min(place + messages.REFILL_RECORDS, self._counts.get(run, 2**63))
+                end = min(places.stop, self._counts.get(run, places.stop))
                 while cursor.place < end and not cursor.has_ended:
-                    if not self._send(cursor, messages.BACKLOG if cursor.place >= place else None):
+                    if not self._send(cursor, messages.BACKLOG if cursor.place in places else None):
                         break
 
     def _send(self, cursor: Cursor, leaf: str | None) -> bool:
         """The cursor's next record, to that topic or nowhere. False if its log is unreadable."""
         try:
-            payload = cursor.read()
+            parcel, score = cursor.read()
         except InputError as error:
             _log.warning("run %s cannot be published: %s", cursor.run, error)
             self._outbox.remove(cursor.run)
             return False
         if leaf:
+            payload = messages.encode_parcel(parcel, score)
             self._unacknowledged.append(self._client.publish(self._address.topic(leaf), payload, 1))
         return True
 

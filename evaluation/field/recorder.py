@@ -141,6 +141,8 @@ class Recorder(Resource):
         if run := self._open(key):
             run.offered = float("inf") if count is None else count
             run.offered_s = time.monotonic()
+            if count is None:  # The robot is about to leave, and others may be ahead of it.
+                self._send_wanted(key, range(0))
         else:
             self._send_wanted(key, None)
 
@@ -198,11 +200,11 @@ class Recorder(Resource):
             run = self._runs[key]
             run.asked_s = now_s
             run.asked_until = min(run.known, run.copy.count + messages.REFILL_RECORDS)
-            self._send_wanted(key, run.copy.count)
+            self._send_wanted(key, range(run.copy.count, int(run.asked_until)))
 
-    def _send_wanted(self, key: _Key, place: int | None) -> None:
+    def _send_wanted(self, key: _Key, places: range | None) -> None:
         topic = replace(self._address, robot_id=key[0]).topic(messages.WANTED)
-        self._client.publish(topic, messages.encode_wanted(key[1], place))
+        self._client.publish(topic, messages.encode_wanted(key[1], places))
 
     def _report_silence(self) -> None:
         now_s = time.monotonic()
