@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dustloop import run_logs
 from dustloop.evaluation.episode import Episode, default_step_limit
@@ -26,6 +26,9 @@ from dustloop.sim.truth import Simulated
 from dustloop.sim.unreliable import Unreliable
 from dustloop.sim.world import World
 from dustloop.stage import Stage
+
+if TYPE_CHECKING:
+    from dustloop.hal.camera.camera import Camera
 
 _log = logging.getLogger(__name__)
 
@@ -125,7 +128,12 @@ class Trial:
             for index, (agent, driver) in enumerate(zip(agents, drivers, strict=True)):
                 if stage.variant.observable and world:
                     agent = with_full_view(agent, _simulation(driver), world, world.homes[index])
-                piloted = self._pilot(driver, robot, seed, purpose_of("noise", index, visit))
+                camera = None
+                if robot.camera:
+                    from dustloop.cameras import open_camera
+
+                    camera = stack.enter_context(open_camera(robot, driver, world, profile))
+                piloted = self._pilot(driver, robot, runs[index], camera)
                 truth = driver.truth if isinstance(driver, Simulated) else lambda: None
                 players.append(Player(agent, piloted, truth, runs[index], audiences[index]))
             change_world = self._regrowth(world, drivers[0], seed, visit)
@@ -144,7 +152,9 @@ class Trial:
             )
         return world
 
-    def _pilot(self, driver: Robot | Chassis, spec: RobotSpec, seed: int, purpose: str) -> Robot:
+    def _pilot(
+        self, driver: Robot | Chassis, spec: RobotSpec, run: Run, camera: "Camera | None"
+    ) -> Robot:
         stage, variant = self.stage, self.stage.variant
         if isinstance(driver, Chassis):
             from dustloop.hal.pilot import Pilot  # NumPy is slow to import.
@@ -155,9 +165,17 @@ class Trial:
                 stage.cell_m,
                 aligned=spec.aligned,
                 has_company=len(self.agents) > 1,
+                locate=camera.locate if camera else None,
             )
-        is_unreliable = variant.slip or variant.sensor_error
-        return Unreliable(driver, variant, stream(seed, purpose)) if is_unreliable else driver
+        if variant.slip or variant.sensor_error:
+            driver = Unreliable(
+                driver, variant, stream(run.seed, purpose_of("noise", run.seat, run.visit))
+            )
+        if camera:
+            from dustloop.evaluation.referee import Refereed
+
+            driver = Refereed(driver, camera, run)
+        return driver
 
     def _regrowth(
         self, world: World | None, driver: Robot | Chassis, seed: int, visit: int

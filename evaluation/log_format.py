@@ -10,7 +10,7 @@ from dustloop.evaluation.records import End, Ending, Record, Run, Start, Step
 from dustloop.hal.cells import check_cell_size
 from dustloop.hal.errors import InputError
 from dustloop.hal.profile import Profile
-from dustloop.hal.robot import PERCEPTS, Action, Pose, Report
+from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Sighting
 from dustloop.sim.truth import Truth
 from dustloop.sim.variant import Variant
 
@@ -39,7 +39,12 @@ _STATE: dict[str, str | Message] = {
     "pose": _POSE,
     "energy_j": "number",
     "warning": "string",
-    "truth": schema_of(pose=_POSE, at_home="boolean", dirt_removed="integer", dirt_left="integer"),
+    "doubt_m": "number",
+    "lost": "boolean",
+    **dict.fromkeys(
+        ("truth", "camera"),
+        schema_of(pose=_POSE, at_home="boolean", dirt_removed="integer", dirt_left="integer"),
+    ),
 }
 SCHEMAS = {
     START_TOPIC: (
@@ -122,6 +127,12 @@ def _encode_state(report: Report, truth: Truth | None) -> Message:
     }
     if report.energy_j is not None:
         state["energy_j"] = float(report.energy_j)
+    if report.doubt_m:
+        state["doubt_m"] = round(float(report.doubt_m), 4)
+    if report.lost:
+        state["lost"] = True
+    if seen := report.camera:
+        state["camera"] = seen._asdict() | {"pose": seen.pose and _encode_pose(seen.pose)}
     if report.warning:
         state["warning"] = report.warning
     if truth:
@@ -130,18 +141,27 @@ def _encode_state(report: Report, truth: Truth | None) -> Message:
 
 
 def _decode_state(message: Message) -> tuple[Report, Truth | None]:
+    seen = message.get("camera")
     report = Report(
         _PERCEPTS_BY_TEXT[message["next_percept"]],
         _decode_pose(message["pose"]),
         _number(message["robot_s"]),
         str(message.get("warning", "")),
         _number(message["energy_j"]) if "energy_j" in message else None,
+        _number(message.get("doubt_m", 0)),
+        bool(message.get("lost")),
+        Sighting(seen["pose"] and _decode_pose(seen["pose"]), *_decode_counts(seen))
+        if seen
+        else None,
     )
     if "truth" not in message:
         return report, None
     truth = message["truth"]
-    counts = int(truth["dirt_removed"]), int(truth["dirt_left"])
-    return report, Truth(_decode_pose(truth["pose"]), bool(truth["at_home"]), *counts)
+    return report, Truth(_decode_pose(truth["pose"]), *_decode_counts(truth))
+
+
+def _decode_counts(witness: Message) -> tuple[bool, int, int]:
+    return bool(witness["at_home"]), int(witness["dirt_removed"]), int(witness["dirt_left"])
 
 
 def _encode_pose(pose: Pose) -> Message:

@@ -4,14 +4,28 @@ import math
 from collections.abc import Callable
 
 from dustloop.evaluation.measure import Measure
-from dustloop.evaluation.records import CUT_SHORT, End, Start, Step
+from dustloop.evaluation.records import CUT_SHORT, End, Start, Step, witness_of
 from dustloop.evaluation.tally import Tally
 from dustloop.hal.cells import Cell, nearest_cell
-from dustloop.hal.errors import InputError
+from dustloop.hal.errors import InputError, unknown
 from dustloop.hal.robot import Action
 from dustloop.sim.grid import ROUND_S
 
+_EVIDENCE = ("onboard", "truth", "camera")
 _MOVES = (Action.FORWARD, Action.LEFT, Action.RIGHT)
+
+
+class Classic(Tally):
+    def __init__(self, evidence: str = "onboard") -> None:
+        super().__init__(trace=False)
+        self.evidence = _checked(evidence)
+
+    @property
+    def value(self) -> int | None:  # type: ignore[override]
+        if self.evidence == "onboard":
+            return super().value
+        verdict = self.verdict(self.evidence)
+        return verdict.score if verdict else None
 
 
 class Dirt(Measure):
@@ -20,20 +34,38 @@ class Dirt(Measure):
     unit = "pieces"
 
     def __init__(
-        self, hours: float = math.inf, after_hours: float = 0, clock: str = "nominal"
+        self,
+        hours: float = math.inf,
+        after_hours: float = 0,
+        clock: str = "nominal",
+        evidence: str = "onboard",
     ) -> None:
+        self.evidence = _checked(evidence)
+        self._removed = 0
         if hours <= 0 or after_hours < 0 or clock not in ("nominal", "robot"):
             raise InputError("dirt takes hours above 0, after_hours from 0, and clock=robot.")
         self._from_s, self._to_s = after_hours * 3600, (after_hours + hours) * 3600
         self._is_nominal = clock == "nominal"
 
     def begin(self, start: Start) -> None:
-        self.value = 0 if start.run.profile.has_dirt_sensor else None
+        is_known = (
+            start.run.profile.has_dirt_sensor
+            if self.evidence == "onboard"
+            else witness_of(start, self.evidence)
+        )
+        self.value = 0 if is_known else None
 
     def add(self, step: Step) -> None:
-        if step.removed_dirt and self.value is not None:
-            at_s = (step.number + 1) * ROUND_S if self._is_nominal else step.report.clock_s
-            self.value += self._from_s < at_s <= self._to_s
+        before = self._removed
+        if self.evidence == "onboard":
+            self._removed += step.removed_dirt
+        elif witness := witness_of(step, self.evidence):
+            self._removed = witness.dirt_removed
+        else:
+            self.value = None
+        at_s = (step.number + 1) * ROUND_S if self._is_nominal else step.report.clock_s
+        if self.value is not None and self._from_s < at_s <= self._to_s:
+            self.value += self._removed - before
 
 
 class Cleanliness(Measure):
@@ -45,15 +77,20 @@ class Cleanliness(Measure):
     def begin(self, start: Start) -> None:
         self._run, world = start.run, start.run.drawn_world()
         self._steps, self._clean_steps = 0, 0.0
-        self.evidence = "truth" if start.truth else "onboard"
+        witness = start.truth or start.report.camera
+        self.evidence = "truth" if start.truth else "camera" if witness else "onboard"
         self.value = None
-        if world and (start.truth or start.run.profile.has_dirt_sensor):
-            self._cells, self._dirt = len(world.floor), len(world.dirt)
+        if world and (witness or start.run.profile.has_dirt_sensor):
+            self._cells, self._dirt = (
+                len(world.floor),
+                witness.dirt_left if witness else len(world.dirt),
+            )
             self.value = 1 - self._dirt / self._cells
 
     def add(self, step: Step) -> None:
         if self.value is not None:
-            self._dirt = step.truth.dirt_left if step.truth else self._dirt - step.removed_dirt
+            witness = step.truth or step.report.camera
+            self._dirt = witness.dirt_left if witness else self._dirt - step.removed_dirt
             self._steps += 1
             self._clean_steps += min(1, 1 - self._dirt / self._cells)
             self.value = self._clean_steps / self._steps
@@ -192,9 +229,15 @@ class Noise(Measure):
         self.value = 10 * math.log10(max(1.0, self._power / (step.number + 1)))
 
 
+def _checked(evidence: str) -> str:
+    if evidence not in _EVIDENCE:
+        raise unknown("evidence", evidence, _EVIDENCE)
+    return evidence
+
+
 CLASSIC = "classic"
 BUILT_IN: dict[str, Callable[..., Measure]] = {
-    CLASSIC: lambda: Tally(trace=False),
+    CLASSIC: Classic,
     **{
         measure.__name__.lower(): measure
         for measure in (

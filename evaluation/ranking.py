@@ -1,6 +1,7 @@
 """Which agent is better: an evaluation's summary, as JSON."""
 
 import heapq
+import math
 from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import Any
@@ -20,9 +21,12 @@ def summarise(episodes: Episodes, sign: int, command: Callable[[Row], str]) -> J
     agents = [_describe(episodes, agent, sign, command) for agent in values]
     ranked = [each for each in agents if each["mean"] is not None]
     ranking = [each["agent"] for each in sorted(ranked, key=lambda each: -sign * each["mean"])]
+    has_crashed = {each["agent"] for each in agents if each["crashes"]}
     pairs = []
     for ahead, behind in combinations(ranking, 2):
         gap = episodes.estimate(differences(values[ahead], values[behind]))
+        if sign < 0 and ahead in has_crashed:  # Crashing saves energy, and proves nothing.
+            gap = gap and gap._replace(margin=math.inf)
         pairs.append({"agent": ahead, "other": behind, **judged(gap)})
     return {
         "measure": episodes.measures[0],

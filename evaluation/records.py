@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from dustloop.hal.cells import DEFAULT_CELL_M
 from dustloop.hal.profile import Profile
-from dustloop.hal.robot import Action, Percept, Report
+from dustloop.hal.robot import Action, Percept, Report, Sighting
 from dustloop.sim.truth import Truth
 from dustloop.sim.variant import PLAIN, Variant
 from dustloop.sim.world import World
@@ -85,6 +85,10 @@ class Observer:
 
     def finish(self, end: End) -> None:
         pass
+
+
+def witness_of(record: Start | Step, evidence: str) -> Truth | Sighting | None:
+    return record.truth if evidence == "truth" else record.report.camera
 
 
 def belongs_at(index: int, record: Record) -> bool:

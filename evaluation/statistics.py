@@ -1,6 +1,7 @@
 """Means with 95% intervals."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -30,24 +31,30 @@ def estimate(strata: Sequence[Stratum]) -> Estimate | None:
     """Student's interval, with Satterthwaite's degrees of freedom. None if there is no sample.
 
     Scores are often skewed, which would make it too narrow, so it is widened by the second-order
-    term of the Edgeworth expansion. Until each stratum has two samples, all are pooled as one.
+    term of the Edgeworth expansion. A stratum with one sample is taken to vary as all together do.
     """
-    if any(len(samples) < 2 for _, samples in strata):
-        pooled = [sample for _, samples in strata for sample in samples]
-        if len(pooled) < 2:
-            return Estimate(pooled[0], math.inf) if pooled else None
-        strata = [(1, pooled)]
+    strata = [(weight, samples) for weight, samples in strata if samples]
+    pooled = [sample for _, samples in strata for sample in samples]
+    if len(pooled) < 2:
+        return Estimate(pooled[0], math.inf) if pooled else None
     total_weight = math.fsum(weight for weight, _ in strata)
     mean = variance = spread_of_variance = third_cumulant = fourth_cumulant = 0.0
+    lone_part = 0.0
+    pooled_variance = statistics.variance(pooled) if any(len(s) == 1 for _, s in strata) else 0.0
     for weight, samples in strata:
         share, count = weight / total_weight, len(samples)
         centre = math.fsum(samples) / count
-        m2, m3, m4 = (math.fsum((x - centre) ** n for x in samples) / count for n in (2, 3, 4))
         mean += share * centre
+        if count == 1:
+            lone_part += share**2 * pooled_variance
+            continue
+        m2, m3, m4 = (math.fsum((x - centre) ** n for x in samples) / count for n in (2, 3, 4))
         variance += (part := share**2 * m2 / (count - 1))
         spread_of_variance += part**2 / (count - 1)
         third_cumulant += share**3 * m3 / count**2
         fourth_cumulant += share**4 * (m4 - 3 * m2**2) / count**3
+    variance += lone_part
+    spread_of_variance += lone_part**2 / (len(pooled) - 1)
     if not spread_of_variance:
         return Estimate(mean, 0.0)
     skew, kurtosis = third_cumulant / variance**1.5, fourth_cumulant / variance**2

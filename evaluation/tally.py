@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dustloop.evaluation.measure import Measure, Measurement
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Start, Step
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Start, Step, witness_of
 from dustloop.hal.robot import PERCEPTS, Action
 
 _SUCK = Action.SUCK
@@ -36,7 +36,7 @@ class Result:
     dirt_removed: int | None
     """With no dirt sensor this is unknown, and so is the score."""
     dirt_left: int | None
-    """Only a simulator knows."""
+    """Only a simulator or a camera knows."""
     bumps: int
     at_home: bool
     ended: Ending
@@ -44,6 +44,9 @@ class Result:
     wall_seconds: float
     truth: Verdict | None
     """What the simulator saw, if there is one."""
+    camera: Verdict | None = None
+    lost_at: int | None = None
+    """After so many actions, the robot first said that it was lost."""
     error: str = ""
     """The agent's traceback, or the robot's fault."""
     log: Path | None = None
@@ -68,6 +71,7 @@ class Result:
             "percepts": self.percepts,
             "evidence": "onboard",
             "truth": vars(self.truth) if self.truth else None,
+            "camera": vars(self.camera) if self.camera else None,
             "measures": {name: each._asdict() for name, each in self.measures.items()},
             "error": self.error or None,
             "log": str(self.log) if self.log else None,
@@ -85,6 +89,7 @@ class Tally(Measure):
         self._percept_codes = bytearray()
         self._steps = self._dirt_removed = self._bumps = 0
         self._think_s = 0.0
+        self._lost_at: int | None = None
 
     def begin(self, start: Start) -> None:
         self._latest: Start | Step = start
@@ -100,6 +105,8 @@ class Tally(Measure):
             self._dirt_removed += bool(before.dirt and not report.percept.dirt)
         elif report.percept.bump:
             self._bumps += 1
+        if report.lost and self._lost_at is None:
+            self._lost_at = self._steps
         if self._trace:
             self._actions.append(ord(action))
             self._percept_codes.append(before.bump * 4 + before.dirt * 2 + before.home)
@@ -117,27 +124,33 @@ class Tally(Measure):
     def result(self, measures: Mapping[str, Measurement] | None = None) -> Result:
         assert self._end
         report, truth = self._latest.report, self._latest.truth
-        verdict = None
-        if truth:
-            true_score = self._charged(classic(truth.dirt_removed, self._steps, truth.at_home))
-            verdict = Verdict(true_score, truth.dirt_removed, truth.at_home)
+        witness = truth or report.camera
         return Result(
             score=self.value,
             steps=self._steps,
             dirt_removed=self._dirt_removed if self._senses_dirt else None,
-            dirt_left=truth.dirt_left if truth else None,
+            dirt_left=witness.dirt_left if witness else None,
             bumps=self._bumps,
             at_home=bool(report.percept.home),
             ended=self._end.ended,
             robot_seconds=report.clock_s,
             wall_seconds=self._end.wall_s,
-            truth=verdict,
+            truth=self.verdict("truth"),
+            camera=self.verdict("camera"),
+            lost_at=self._lost_at,
             error=self._end.error,
             log=self._log,
             measures=measures or {},
             actions=self._actions.decode(),
             _percept_codes=bytes(self._percept_codes),
         )
+
+    def verdict(self, evidence: str) -> Verdict | None:
+        """So far, by `truth` or `camera`."""
+        if not (witness := witness_of(self._latest, evidence)):
+            return None
+        score = classic(witness.dirt_removed, self._steps, witness.at_home or not self._end)
+        return Verdict(self._charged(score), witness.dirt_removed, witness.at_home)
 
     def _charged(self, score: int) -> int:
         return score - round(self._think_s * self._think_cost_per_s)

@@ -39,8 +39,8 @@ def read_text(path: Path, limit_bytes: int) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_toml(path: Path, limit_bytes: int) -> dict[str, Any]:
-    """With its top-level keys in lower case."""
+def read_settings_file(path: Path, version: int, limit_bytes: int = 16 * 1024) -> dict[str, Any]:
+    """A TOML file's top-level settings, in lower case, less its version, which may be left out."""
     try:
         table = tomllib.loads(read_text(path, limit_bytes))
     except RecursionError:
@@ -50,6 +50,12 @@ def read_toml(path: Path, limit_bytes: int) -> dict[str, Any]:
     settings = {key.lower(): value for key, value in table.items()}
     if len(settings) < len(table):
         raise InputError(f"{path}: a setting is given twice, in different letter case. Remove one.")
+    if not settings:
+        raise InputError(f"{path} holds no settings. Check that it is the right file.")
+    if str(found := settings.pop("version", version)) != str(version):
+        raise InputError(
+            f"{path} has version {found!r}, and dustloop reads {version}. Upgrade dustloop."
+        )
     return settings
 
 

@@ -22,6 +22,7 @@ _LOOK_AHEAD_M = 0.15
 _MAX_VEER_RAD = 0.15
 _STEERING_GAIN_PER_S = 8.0
 _DOCKING_S = 120
+_WOBBLE_S = 0.1
 
 
 class Motion:
@@ -59,6 +60,13 @@ class Motion:
             duration_s -= self._interval_s
         self._send(STOP)
         return peak_level
+
+    def rest(self, duration_s: float) -> None:
+        """Stand still, which shows the gyro's bias."""
+        self.hold(STOP, _WOBBLE_S)
+        self.odometry.end_leg()
+        self.hold(STOP, duration_s)
+        self.odometry.end_leg()
 
     def dirt_level(self) -> int:
         """Of the floor under the robot, which is at rest."""

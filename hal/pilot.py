@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dustloop.hal.bearings import Bearings, Locate
 from dustloop.hal.cells import DIRECTIONS, Cell, distances_from, neighbours, wall_distance_m
 from dustloop.hal.chassis import Chassis, Command
 from dustloop.hal.errors import RobotError
@@ -18,6 +19,8 @@ _WEST = 2
 _BUMPER_TRAVEL_M = 0.004
 _CONTACT_MARGIN_M = 0.03
 """A bump this close to where a wall would be is taken for a wall's. Doubt widens it."""
+_FEEL_FROM_M = {0: 0.01, 1: 0.016, -1: 0.016}
+"""By left turns: the doubt from which it is worth feeling for a wall on that side."""
 
 _log = logging.getLogger(__name__)
 
@@ -38,12 +41,15 @@ class Pilot(Robot):
         *,
         aligned: bool,
         has_company: bool = False,
+        locate: Locate | None = None,
     ) -> None:
+        self._locate = locate
         self._has_company = has_company
         self._chassis = chassis
         self._profile = profile
         self._cell_m = cell_m
         self._aligned = aligned
+        self._may_feel = aligned and profile.feels_for_walls and not has_company
         clearance_m = wall_distance_m(cell_m) - profile.body_radius_m - _BUMPER_TRAVEL_M
         self._to_go_at_wall_m = cell_m - clearance_m
         self._to_go_at_robot_m = 2 * profile.body_radius_m + _BUMPER_TRAVEL_M
@@ -67,6 +73,7 @@ class Pilot(Robot):
         self._off_the_dock = None
         self._quarter_turns = 0
         self._visited = {_HOME}
+        self._felt_free: set[Cell] = set()
         self._warnings_shown = {""}
         check_hazards(self._motion.reading)
         check_battery(self._motion.reading, self._profile)
@@ -77,8 +84,16 @@ class Pilot(Robot):
                 "A Roomba behind a gateway needs --profile roomba."
             )
         with self._stopping_on_failure():
+            self._bearings = Bearings(self._motion, self._profile, self._locate)
+            self._bearings.refresh()
             self._dirt = self._sense_dirt()
-        self._motion.clock_ms, self._motion.energy_j = 0, 0.0
+        x_m, y_m, heading_rad = self._motion.odometry.pose
+        if math.hypot(x_m, y_m) > self._cell_m / 2 or abs(heading_rad) > math.pi / 4:
+            raise RobotError(
+                f"the camera sees the robot at {x_m:.2f},{y_m:.2f}, heading "
+                f"{math.degrees(heading_rad):.0f}°. Put it at home, facing east."
+            )
+        self._began_ms, self._motion.energy_j = self._motion.clock_ms, 0.0
         self._measures_energy = bool(self._motion.reading.battery_ma)
         return self._report(bump=False)
 
@@ -95,6 +110,9 @@ class Pilot(Robot):
                 motion.hold(Command(suction=True), self._profile.suck_s)
             else:
                 self._turn(1 if action is Action.LEFT else -1)
+            self._bearings.refresh()
+            if action is not Action.SUCK and self._may_feel:
+                self._feel_for_walls()
             self._dirt = self._sense_dirt()
         return self._report(bump)
 
@@ -149,10 +167,39 @@ class Pilot(Robot):
             return True
         early_m = to_go_m - self._to_go_at_wall_m
         if self._aligned and abs(early_m) < margin_m and ahead not in self._visited:
-            self._motion.odometry.correct(east, north, early_m)
+            self._motion.odometry.meet_wall(east, north, early_m)
         self._visited.discard(ahead)
         self._drive_to(self._cell, margin_m)
         return False
+
+    def _feel_for_walls(self) -> None:
+        """When in doubt, look for a wall ahead, or to either side. The agent is not told."""
+        facing = self._quarter_turns
+        for side, from_m in _FEEL_FROM_M.items():
+            east, north = DIRECTIONS[(facing + side) % 4]
+            near = (self._cell[0] + east, self._cell[1] + north)
+            is_unknown = near not in self._visited and near not in self._felt_free
+            if is_unknown and (doubt_m := self._motion.odometry.doubt_m(east, north)) > from_m:
+                self._turn(facing + side - self._quarter_turns)
+                self._feel(near, doubt_m)
+        if self._quarter_turns != facing:
+            self._turn(facing - self._quarter_turns)
+
+    def _feel(self, ahead: Cell, doubt_m: float) -> None:
+        """Creep to where a wall would stand, and back."""
+        east, north = DIRECTIONS[self._quarter_turns % 4]
+        margin_m = min(3 * doubt_m, self._to_go_at_wall_m / 2)
+        short_m = self._to_go_at_wall_m - margin_m
+        x_m, y_m = (
+            ahead[0] * self._cell_m - east * short_m,
+            ahead[1] * self._cell_m - north * short_m,
+        )
+        to_go_m = self._motion.drive_to(x_m, y_m, self._quarter_turns, math.inf, -math.inf)
+        if to_go_m is None:
+            self._felt_free.add(ahead)
+        elif to_go_m < 2 * margin_m:
+            self._motion.odometry.meet_wall(east, north, to_go_m - margin_m)
+        self._drive_to(self._cell, margin_m)
 
     def _drive_to(self, cell: Cell, margin_m: float) -> float | None:
         if cell in self._visited and not self._has_company:
@@ -175,9 +222,13 @@ class Pilot(Robot):
             warning = "odometry places the robot at home, but it does not see the beacon"
         elif sees_beacon and not in_home_cell:
             warning = "the robot sees the home beacon, but odometry places it elsewhere"
+        if self._bearings.is_lost():
+            warning = "the robot is lost: it can no longer be sure which cell it is in"
         if warning not in self._warnings_shown:
             self._warnings_shown.add(warning)
             _log.warning(warning)
         percept = Percept(bump, self._dirt, home=bool(in_home_cell and sees_beacon))
         energy_j = motion.energy_j if self._measures_energy else None
-        return Report(percept, motion.odometry.pose, motion.clock_ms / 1000, warning, energy_j)
+        clock_s = (motion.clock_ms - self._began_ms) / 1000
+        pose, doubt_m = motion.odometry.pose, motion.odometry.filter.doubt_m
+        return Report(percept, pose, clock_s, warning, energy_j, doubt_m, lost=bool(warning))

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from dustloop.hal.errors import InputError, unknown
-from dustloop.hal.files import read_toml
+from dustloop.hal.files import read_settings_file
 
 PROFILE_VERSION = 1
-MAX_PROFILE_BYTES = 16 * 1024
 
 
 def _between(low: float, high: float, *, default: float) -> Any:
@@ -43,6 +42,14 @@ class Profile:
     has_gyro: bool = True
     has_beacon: bool = True
     has_dirt_sensor: bool = True
+
+    wheel_error: float = _between(0, 0.05, default=0.002)
+    base_error: float = _between(0, 0.05, default=0.005)
+    slip_m: float = _between(0, 0.05, default=0.001)
+    gyro_error: float = _between(0, 0.05, default=0.003)
+    gyro_bias_error_deg_s: float = _between(0, 5, default=0.5)
+    gyro_noise_deg_s: float = _between(0, 5, default=0.05)
+    feels_for_walls: bool = True
 
     idle_w: float = _between(0, 1000, default=2.5)
     drive_w: float = _between(0, 1000, default=4)
@@ -80,7 +87,7 @@ def format_profile(profile: Profile) -> str:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The checked settings of a TOML profile, to be laid over a robot's own defaults."""
-    table = read_toml(path, MAX_PROFILE_BYTES)
+    table = read_settings_file(path, PROFILE_VERSION)
     try:
         return _from_table(table)
     except InputError as error:
@@ -88,14 +95,6 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def _from_table(settings: dict[str, Any]) -> dict[str, Any]:
-    if not settings:
-        raise InputError("it holds no settings. For the default robot, leave --profile out.")
-    version = settings.pop("version", PROFILE_VERSION)
-    if str(version) != str(PROFILE_VERSION):
-        raise InputError(
-            f"this profile has version {version!r}, and dustloop reads {PROFILE_VERSION}. "
-            "Upgrade dustloop."
-        )
     known = [setting.name for setting in fields(Profile)]
     for key in settings:
         if key not in known:

@@ -64,6 +64,16 @@ class Pose(NamedTuple):
     heading_rad: float = 0.0
 
 
+class Sighting(NamedTuple):
+    """What an overhead camera has seen so far."""
+
+    pose: Pose | None
+    """Only where it has just looked, and found the robot."""
+    at_home: bool
+    dirt_removed: int
+    dirt_left: int
+
+
 class Report(NamedTuple):
     """A robot's account of itself, at rest. Agents get the percept alone."""
 
@@ -75,6 +85,11 @@ class Report(NamedTuple):
     warning: str = ""
     energy_j: float | None = None
     """Drawn from the battery since `reset`, if the robot measures that."""
+    doubt_m: float = 0.0
+    """The standard deviation of its position."""
+    lost: bool = False
+    """It can no longer tell which cell it is in."""
+    camera: Sighting | None = None
 
 
 class Robot(Resource):

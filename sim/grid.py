@@ -73,7 +73,7 @@ class GridRobot(Robot, Simulated):
         self._pose = pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
         self._clock_s = clock_s = self._clock_s + ROUND_S
         percept = PERCEPTS[4 * bump + 2 * (cell in self._sensed_dirt) + (cell == self._home)]
-        return build(Report, (percept, pose, clock_s, "", None))
+        return build(Report, (percept, pose, clock_s, "", None, 0.0, False, None))
 
     def truth(self) -> Truth:
         return build(

@@ -1,11 +1,15 @@
 """A world as an episode finds it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dustloop.hal.cells import DEFAULT_CELL_M, Cell, distances_from
 from dustloop.hal.errors import InputError
+
+if TYPE_CHECKING:
+    from dustloop.sim.worlds.laying import Layout
 
 WALL, FURNITURE, FLOOR, DIRT, HOME, OTHER_HOME = "#F.*Hh"
 MAX_SIDE_CELLS = 1024
@@ -20,6 +24,10 @@ class World:
 
     rows: tuple[str, ...]
     cell_m: float = DEFAULT_CELL_M
+    seed: int = field(default=0, compare=False)
+    """That drew it, and will draw the flaws of the bodies in it."""
+    layout: "Layout | None" = field(default=None, compare=False, repr=False)
+    """The map that it was made from."""
 
     @cached_property
     def floor(self) -> frozenset[Cell]:

@@ -8,6 +8,7 @@ import typer
 
 from dustloop._version import __version__
 from dustloop.cli.calibrate import calibrate
+from dustloop.cli.camera import camera
 from dustloop.cli.demo import demo
 from dustloop.cli.doctor import doctor
 from dustloop.cli.evaluate import evaluate
@@ -30,6 +31,7 @@ for command in (
     *(serve, flash, doctor, calibrate, teleop),
 ):
     app.command("eval" if command is evaluate else None)(command)
+app.add_typer(camera, name="camera")
 
 
 @app.callback(invoke_without_command=True)

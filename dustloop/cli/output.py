@@ -98,6 +98,8 @@ def _describe(result: Result) -> dict[str, str]:
     lines = {"score (onboard)": format_number(result.score)}
     if result.truth and result.truth.score != result.score:
         lines["score (truth)"] = str(result.truth.score)
+    if result.camera:
+        lines["score (camera)"] = str(result.camera.score)
     for name, each in result.measures.items():
         unit = "" if each.value is None else each.unit
         lines[f"{name} ({each.evidence})"] = f"{format_number(each.value)} {unit}".rstrip()
@@ -111,6 +113,8 @@ def _describe(result: Result) -> dict[str, str]:
         "robot time": f"{result.robot_seconds:.1f} s",
         "wall time": f"{result.wall_seconds:.2f} s",
     }
+    if result.lost_at is not None:
+        lines["lost from step"] = str(result.lost_at)
     return lines | ({"log": str(result.log)} if result.log else {})
 
 

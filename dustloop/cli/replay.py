@@ -50,6 +50,8 @@ def replay(
             )
         if agent and run.variant.observable:
             raise InputError("a log lacks an observable world's percepts. Run its seed again.")
+        if agent and "memory" in run.agent_was_given and not memory:
+            output.tell("warning: the agent had a memory. Unless that was empty, add --memory.")
         outcome = None
         if agent:
             spec = resolve_agent(agent)
@@ -59,6 +61,8 @@ def replay(
         if world_out:
             write_new(world_out, format_world(explored.world()).encode())
             _check_rebuilt(world_out, recording)
+            if not run.profile.has_dirt_sensor or memory:
+                output.tell("warning: add the run's --profile or --memory to the command below.")
             words = ("--agent", agent or run.agent, "--seed", run.seed, "--steps", run.step_limit)
             rerun = shlex.join(map(str, ("dustloop", "run", "--world", world_out, *words)))
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dustloop.evaluating import sources
 from dustloop.evaluating.job import EpisodeJob, Task
-from dustloop.evaluating.plan import Plan
+from dustloop.evaluating.plan import WORLD_FILES, Plan
 from dustloop.evaluation import gate
-from dustloop.evaluation.batch.ledger import SUMMARY, Ledger
+from dustloop.evaluation.batch.ledger import JUNIT, SUMMARY, Ledger
 from dustloop.evaluation.batch.spread import Spread
 from dustloop.evaluation.episodes import Episodes
 from dustloop.evaluation.ranking import Json, summarise
@@ -55,7 +55,7 @@ class Evaluation:
             if ledger:
                 self._resume(table, ledger.folder)
             for rows in spread.run(self._tasks_left(table, is_physical and not self.yes)):
-                if rows[0].values[0] is None:
+                if any(row.values[0] is None and row.is_finished for row in rows):
                     raise InputError(
                         f"{table.measures[0]} is unknown for this robot and world. "
                         "Rank by another --measure."
@@ -72,7 +72,7 @@ class Evaluation:
             if ledger:
                 if not is_physical:
                     self._keep_logs(summary, spread, ledger.folder)
-                replace_whole(ledger.folder / "junit.xml", gate.to_junit(checks))
+                replace_whole(ledger.folder / JUNIT, gate.to_junit(checks))
                 ledger.save(SUMMARY, summary)
         return summary
 
@@ -87,8 +87,13 @@ class Evaluation:
         if self.fail_under is not None and sign < 0:
             name = plan.measures[0]
             raise InputError(f"less {name} is better, so it has no floor. Rank by '-1*{name}'.")
-        if self.episodes < len(plan.worlds):
-            _log.warning("%d episodes meet only some of the worlds", self.episodes)
+        met = {world for world, _ in islice(plan.places(), min(self.episodes, 10**6))}
+        if unmet := [world for world in plan.worlds if world not in met]:
+            _log.warning(
+                "%d of the worlds get no episode, such as %s. Raise --episodes",
+                len(unmet),
+                unmet[0],
+            )
 
     def _read_baseline(self, folder: Path, settings: Json) -> Episodes:
         if self.out and self.out.resolve() == folder.resolve():
@@ -99,6 +104,14 @@ class Evaluation:
                 list(ours) if isinstance(ours := settings[key], tuple) else ours
             ):
                 raise InputError(f"{folder} was run with {key} = {earlier.get(key)}. Use the same.")
+        if (
+            dict(settings["worlds"]).keys() == baseline.weights.keys()
+            and earlier.get(WORLD_FILES) != settings[WORLD_FILES]
+        ):
+            raise InputError(f"the world files have changed since {folder}. Make a new baseline.")
+        for key in ("robot", "profile"):
+            if earlier.get(key) != settings[key]:
+                _log.warning("the baseline was run with another %s", key)
         if (measure := settings["measures"][0]) not in baseline.measures:
             raise InputError(f"{folder} did not measure {measure}. Use {baseline.measures[0]}.")
         places, agents = set(islice(self.plan.places(), self.episodes)), settings["agents"]
@@ -108,10 +121,12 @@ class Evaluation:
         for agent, match in zip(agents, matches, strict=True):
             if match is None:
                 _log.warning("%s is not in the baseline, so it is not compared", agent)
-            elif len(places & baseline.values(match, measure).keys()) < 2:
+            elif (shared := len(places & baseline.values(match, measure).keys())) < 2:
                 raise InputError(
                     f"{folder} shares under two episodes with this run. Use its --world and --seed."
                 )
+            elif shared < len(places):
+                _log.warning("the baseline has only %d of these %d episodes", shared, len(places))
         return baseline
 
     def _resume(self, table: Episodes, folder: Path) -> None:

@@ -23,6 +23,7 @@ from dustloop.stage import Stage
 
 NO_WORLD = ""
 """A real robot's own floor."""
+WORLD_FILES = "checksum of the world files"
 _RUN_OPTIONS = ("steps", "dirt", "cell", "profile")
 
 
@@ -84,7 +85,7 @@ class Plan:
             "robot": self.robot_spec.label,
             "measures": list(map(redact, self.makers)),
             "profile": dict(next(iter(stages)).profile_settings),
-            "checksum of the world files": zlib.crc32(repr(drawings).encode()),
+            WORLD_FILES: zlib.crc32(repr(drawings).encode()),
             "dustloop": __version__,
         }
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from dustloop.hal.errors import InputError, unknown
-from dustloop.hal.files import read_toml
+from dustloop.hal.files import read_settings_file
 
 SETTINGS_VERSION = 1
 MAX_SETTINGS_BYTES = 64 * 1024
@@ -20,18 +20,11 @@ _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
 
 def read_options(path: Path) -> dict[str, Any]:
     """By the names of the command's parameters."""
-    table = read_toml(path, MAX_SETTINGS_BYTES)
+    table = read_settings_file(path, SETTINGS_VERSION, MAX_SETTINGS_BYTES)
     try:
-        if str(version := table.pop("version", SETTINGS_VERSION)) != str(SETTINGS_VERSION):
-            raise InputError(
-                f"it has version {version!r}, and dustloop reads {SETTINGS_VERSION}. "
-                "Upgrade dustloop."
-            )
         options = dict(_option(key, value) for key, value in table.items())
         if len(options) < len(table):
             raise InputError("a setting is given twice, under two spellings. Remove one.")
-        if not options:
-            raise InputError('it holds no settings. Begin with agents = ["explorer", "reflex"].')
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return options

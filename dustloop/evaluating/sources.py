@@ -1,9 +1,10 @@
 """The files that an agent's behaviour rests on, so that a change to one is noticed."""
 
+import ast
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from dustloop.hal.files import digest
@@ -24,14 +25,28 @@ def digests(names: Iterable[str]) -> dict[str, str]:
     return {path.as_posix(): digest(path) for path in sorted(paths) if os.path.isfile(path)}  # noqa: PTH113
 
 
-def _users_modules() -> Iterator[Path]:
-    """Those that were named, and those in or below their folders that are not installed."""
-    yield from user_code.loaded_files
-    folders = {path.parent for path in user_code.loaded_files}
-    libraries = {Path(sys.prefix), Path(sys.base_prefix)}
-    for name, module in list(sys.modules.items()):
-        file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-        if isinstance(file, str) and name.partition(".")[0] not in ("dustloop", "__main__"):
-            parents = set(Path(file).parents)
-            if parents & folders and not parents & libraries:
-                yield Path(file)
+def _users_modules() -> set[Path]:
+    """Those that were named, and all that they import from beside them, even inside functions."""
+    found, unread = set(), list(user_code.loaded_files)
+    folders = {Path.cwd(), *(path.parent for path in unread)}
+    while unread:
+        if (path := unread.pop()) not in found and path.is_file():
+            found.add(path)
+            for level, parts in _imports(path):
+                for folder in list(path.parents)[level - 1 : level] if level else folders:
+                    for depth in range(1, len(parts) + 1):
+                        module = folder.joinpath(*parts[:depth])
+                        unread += [module.with_suffix(".py"), module / "__init__.py"]
+    return found
+
+
+def _imports(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each with its leading dots."""
+    with suppress(OSError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                package = getattr(node, "module", None)
+                for alias in node.names:
+                    parts = ".".join(filter(None, (package, alias.name))).split(".")
+                    if parts[0] != "dustloop":
+                        yield getattr(node, "level", 0), parts

@@ -72,7 +72,8 @@ class Recipe:
         return self.factory(**self.options, **{key: offers[key] for key in self.asks_for})
 
     def default_of(self, key: str) -> object:
-        return _parameters(self.factory)[key].default if key in self.asks_for else None
+        parameter = _parameters(self.factory).get(key)
+        return parameter and parameter.default
 
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:

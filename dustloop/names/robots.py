@@ -15,6 +15,7 @@ from dustloop.hal.robot import Robot
 from dustloop.names import user_code
 from dustloop.names.built_in_robots import BUILT_IN, TEAMS
 from dustloop.names.recipe import Recipe, read_option, split_options
+from dustloop.sim.bullet.options import BodyOptions
 from dustloop.sim.truth import Simulated
 from dustloop.sim.world import World
 
@@ -34,12 +35,23 @@ class RobotSpec:
     """A factory that asks for the world simulates it. Any other robot counts as real."""
     aligned: bool
     address: str = ""
+    camera: str = ""
+    """`1` for a rendered one, or the file that describes a real one."""
 
     @cached_property
     def default_profile(self) -> Profile:
         """A factory declares its robot's as the default of its parameter `profile`."""
         declared = self.source.default_of("profile") if isinstance(self.source, Recipe) else None
-        return declared if isinstance(declared, Profile) else _DEFAULT_PROFILE
+        profile = declared if isinstance(declared, Profile) else _DEFAULT_PROFILE
+        return self.body.told_to(profile) if self.body else profile
+
+    @property
+    def body(self) -> BodyOptions | None:
+        """Of a built-in simulated body."""
+        if not isinstance(self.source, Recipe):
+            return None
+        body = self.source.options.get("body") or self.source.default_of("body")
+        return body if isinstance(body, BodyOptions) else None
 
     def open(self, world: World | None, profile: Profile, cell_m: float) -> Robot | Chassis:
         if not isinstance(self.source, Recipe):
@@ -85,7 +97,7 @@ def resolve_robot(robot: RobotLike) -> RobotSpec:
 
     address, _, query = escape_passwords(robot.strip()).partition("?")
     options = split_options(query, "&")
-    aligned = options.pop("aligned", None)
+    aligned, camera = options.pop("aligned", None), options.pop("camera", "")
     if named := _NAME_OR_URL.fullmatch(address):
         name, factory = named[1], _find_factory(named[1].lower())
     elif user_code.split_reference(address) == (address, ""):
@@ -96,8 +108,11 @@ def resolve_robot(robot: RobotLike) -> RobotSpec:
     if "://" in address and "address" not in recipe.asks_for:
         raise InputError(f"the robot {name} takes no address. Write {name} or {name}?key=value.")
     is_simulated = "world" in recipe.asks_for
-    is_aligned = is_simulated if aligned is None else read_option("aligned", aligned, "bool")
-    return RobotSpec(redact_address(robot), recipe, is_simulated, bool(is_aligned), address)
+    has_cell_walls = is_simulated and options.get("walls") != "map"
+    is_aligned = has_cell_walls if aligned is None else read_option("aligned", aligned, "bool")
+    if is_simulated and camera:
+        camera = "1" if read_option("camera", camera, "bool") else ""
+    return RobotSpec(redact_address(robot), recipe, is_simulated, bool(is_aligned), address, camera)
 
 
 def _find_factory(name: str) -> Callable[..., Any]:

@@ -58,7 +58,7 @@ class WorldSpec:
                 world = world.redrawn(dict.fromkeys(world.dirt, FLOOR))
         if chance is not None:
             world = scatter(world, chance, rng, self.dirt_weights(world, seed))
-        return world if world.cell_m == self.cell_m else replace(world, cell_m=self.cell_m)
+        return replace(world, cell_m=self.cell_m, seed=seed)
 
     def dirt_weights(self, world: World, seed: int) -> Weights | None:
         return gathering_weights(world, stream(seed, "paths")) if self.variant.gather else None

@@ -14,6 +14,7 @@ from dustloop.hal.resource import Resource
 
 LEDGER_VERSION = 1
 MANIFEST, ROWS, SUMMARY = "evaluation.json", "episodes.jsonl", "summary.json"
+JUNIT = "junit.xml"
 _MAX_JSON_BYTES = 16 * 1024 * 1024
 
 _Row = TypeVar("_Row")
@@ -37,6 +38,8 @@ class Ledger(Resource):
             try:
                 self._file = stack.enter_context((folder / ROWS).open("a+b", buffering=0))
                 self._drop_torn_line()
+                for verdict in (SUMMARY, JUNIT):  # An interrupted run must leave no old one.
+                    (folder / verdict).unlink(missing_ok=True)
             except OSError as error:
                 raise cannot_write(folder / ROWS, error) from None
             self._resources = stack.pop_all()

@@ -1,5 +1,6 @@
 """The robot's runs that no recorder has confirmed yet. It outlasts the process."""
 
+import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from dustloop.hal.files import replace_whole
 
 _COUNTER = "last-run"
 
+_log = logging.getLogger(__name__)
+
 
 class Outbox:
     """A folder with a file for each such run, which holds the path of its log."""
@@ -23,7 +26,10 @@ class Outbox:
         notes = sorted(path for path in folder.iterdir() if RUN_NAME.fullmatch(path.name))
         self.logs = {note.name: folder / os.fsdecode(note.read_bytes()) for note in notes}
         for run in [run for run, log in self.logs.items() if not log.is_file()]:
-            self.remove(run)
+            _log.warning(
+                "run %s is not recorded, and its log %s is gone. Put it back, or delete %s",
+                *(run, self.logs.pop(run), folder / run),
+            )
 
     def name_a_run(self) -> str:
         number = 1

@@ -72,6 +72,8 @@ class Publisher(Resource):
                     self._address.broker,
                     self._client.problem,
                 )
+            elif self._counts.keys() & self._outbox.logs.keys():
+                _log.warning("no recorder has confirmed this run; the next one will offer it again")
 
     def _begin(self, log: Path) -> str:
         run = self._outbox.name_a_run()

@@ -99,7 +99,7 @@ def _pairs(runs: Sequence[_Logged]) -> Iterator[Json]:
     """Each run beside a simulation of the same agent and seed, on another robot.
 
     That has the same world or, for a robot that was given none, the one that it explored. Two
-    logs alone are compared in any case.
+    logs alone are compared if they share a seed.
     """
     references: dict[object, int] = {}
     drawn = [(index, each, each.trace) for index, each in enumerate(runs) if each.trace]
@@ -110,10 +110,18 @@ def _pairs(runs: Sequence[_Logged]) -> Iterator[Json]:
     for index, each, trace in sorted(drawn, key=lambda entry: entry[1].run.robot != "grid"):
         if each.is_simulated:
             references.setdefault(key(each, trace), index)
-    fallback = next(iter(references.values()), None) if len(runs) == 2 else None
+    fallback = (
+        next(iter(references.values()), 0)
+        if len(runs) == 2 and runs[0].run.seed == runs[1].run.seed
+        else None
+    )
     for index, each, trace in drawn:
         reference = references.get(key(each, trace), fallback)
-        if reference is None or runs[reference].run.robot == each.run.robot:
+        if (
+            reference is None
+            or reference == index
+            or (len(runs) > 2 and runs[reference].run.robot == each.run.robot)
+        ):
             continue
         other = runs[reference].trace
         assert other

@@ -12,9 +12,11 @@ from dustloop.hal.resource import Resource
 from dustloop.hal.robot import Pose
 from dustloop.sim.bullet.engine import pybullet
 from dustloop.sim.bullet.model import MASS_BEHIND_AXLE_M, WHEELS, build_robot
+from dustloop.sim.bullet.noise import Flaws
 from dustloop.sim.bullet.options import (
     DEAD_LEFT_ENCODER,
     DEAD_RIGHT_ENCODER,
+    DEAD_SUCTION,
     FLAT_BATTERY,
     MOTOR_FAULTS,
     BodyOptions,
@@ -43,12 +45,15 @@ class Body(Simulated, Resource):
     def on_each_home(
         cls, world: World, profile: Profile, options: BodyOptions, tick_ms: int = TICK_MS
     ) -> "list[Body]":
-        if profile.body_radius_m + 2 * _BUMPER_TRAVEL_M > wall_distance_m(world.cell_m):
+        is_on_a_map = options.walls == "map"
+        if not is_on_a_map and profile.body_radius_m + 2 * _BUMPER_TRAVEL_M > wall_distance_m(
+            world.cell_m
+        ):
             raise InputError(
                 f"a body_radius_m of {profile.body_radius_m:g} does not fit: simulated walls stand "
                 f"{wall_distance_m(world.cell_m):g} m from a cell's centre. Use a smaller body."
             )
-        room = Room(world, gui=options.gui, tick_ms=tick_ms)
+        room = Room(world, gui=options.gui, map_walls=is_on_a_map, tick_ms=tick_ms)
         return [cls(room, home, profile, options) for home in world.homes]
 
     @classmethod
@@ -61,16 +66,17 @@ class Body(Simulated, Resource):
     def __init__(self, room: Room, home: Cell, profile: Profile, options: BodyOptions) -> None:
         self._profile = profile
         self._options = options
+        self._flaws = flaws = Flaws(options.tolerances(), room.seed, home)
         as_built = replace(
             profile,
             wheel_radius_m=profile.wheel_radius_m * options.wheel_scale,
-            wheel_base_m=profile.wheel_base_m * options.base_scale,
+            wheel_base_m=profile.wheel_base_m * options.base_scale * flaws.base_scale,
         )
         self.room = room
         self._client = room.client
         self._home_m = home_x_m, home_y_m = home[0] * room.cell_m, home[1] * room.cell_m
         start = Pose(-profile.undock_m, 0, math.pi) if options.dock else Pose(home_x_m, home_y_m)
-        self._id = build_robot(room.client, as_built, start)
+        self._id = build_robot(room.client, as_built, flaws.wheel_scales, start)
         room.obstacles.add(self._id)
         self._x_m, self._y_m, self._heading_rad = start
 
@@ -79,9 +85,13 @@ class Body(Simulated, Resource):
         self._motor_setting: object = None
         self._counts_per_rad = profile.counts_per_turn / math.tau
         self._gyro_counts_per_rad = (
-            math.degrees(options.gyro_scale) * GYRO_COUNTS_PER_DEG_S / room.tick_s
+            math.degrees(options.gyro_scale * flaws.gyro_scale)
+            * GYRO_COUNTS_PER_DEG_S
+            / room.tick_s
         )
-        self._gyro_bias_counts = options.gyro_bias * GYRO_COUNTS_PER_DEG_S
+        self._gyro_bias_counts = (options.gyro_bias + flaws.gyro_bias_deg_s) * GYRO_COUNTS_PER_DEG_S
+        self._slipped_rad = [0.0, 0.0]
+        self._fooled_at: Cell | None = None
         self._bumper_checked_at_m = (0.0, 0.0)
         self._clear_for_m = 0.0
         self._over_dirt_ms = 0
@@ -168,7 +178,7 @@ class Body(Simulated, Resource):
         (x_m, y_m, _), (_, _, z, w) = pybullet.getBasePositionAndOrientation(self._id, self._client)
         heading_rad = math.remainder(2 * math.atan2(z, w), math.tau)
         turn_rad = math.remainder(heading_rad - self._heading_rad, math.tau)
-        self.gyro_counts = round(turn_rad * self._gyro_counts_per_rad + self._gyro_bias_counts)
+        gyro_counts = turn_rad * self._gyro_counts_per_rad + self._gyro_bias_counts
         self._heading_rad = heading_rad
         # PyBullet gives the centre of mass.
         self._x_m = x_m + MASS_BEHIND_AXLE_M * math.cos(heading_rad)
@@ -176,10 +186,23 @@ class Body(Simulated, Resource):
 
         left, right = pybullet.getJointStates(self._id, WHEELS, self._client)
         self.wheel_rates_rad_s = (left[1], right[1])
+        slipped_rad = self._slipped_rad
+        if self._flaws.is_noisy:
+            gyro_counts += self._flaws.gyro_noise_deg_s() * GYRO_COUNTS_PER_DEG_S
+            radius_m = self._profile.wheel_radius_m
+            for side, rate_rad_s in enumerate(self.wheel_rates_rad_s):
+                slipped_rad[side] += (
+                    self._flaws.slip_m(rate_rad_s * self.room.tick_s * radius_m) / radius_m
+                )
+        self.gyro_counts = round(gyro_counts)
         per_rad, (last_left, last_right) = self._counts_per_rad, self.encoder_counts
         self.encoder_counts = (
-            last_left if self.fault == DEAD_LEFT_ENCODER else round(left[0] * per_rad),
-            last_right if self.fault == DEAD_RIGHT_ENCODER else round(right[0] * per_rad),
+            last_left
+            if self.fault == DEAD_LEFT_ENCODER
+            else round((left[0] + slipped_rad[0]) * per_rad),
+            last_right
+            if self.fault == DEAD_RIGHT_ENCODER
+            else round((right[0] + slipped_rad[1]) * per_rad),
         )
 
     def _check_bumper(self) -> None:
@@ -203,10 +226,20 @@ class Body(Simulated, Resource):
         cell, distance_m = self.room.nearest_dirt(self._x_m, self._y_m)
         is_lifting = self.suction and distance_m <= _REACH_M
         self._over_dirt_ms = self._over_dirt_ms + self.room.tick_ms if is_lifting else 0
-        if self._over_dirt_ms >= _LIFT_MS:
+        if self._over_dirt_ms >= _LIFT_MS and self.fault == DEAD_SUCTION:
+            self._fooled_at = cell
+        elif self._over_dirt_ms >= _LIFT_MS:
             self.room.remove_dirt(cell)
             self._dirt_removed += 1
             distance_m = math.inf
+        if cell == self._fooled_at:
+            distance_m = math.inf
+        else:
+            self._fooled_at = None
         # The photo-sensor's level falls off with distance, and is halfway at the suction's reach.
-        darkness = max(0.0, 1 - distance_m / (2 * _REACH_M))
-        self.dirt_level = round(_CLEAN_LEVEL + darkness * (_DIRTY_LEVEL - _CLEAN_LEVEL))
+        level = _CLEAN_LEVEL + max(0.0, 1 - distance_m / (2 * _REACH_M)) * (
+            _DIRTY_LEVEL - _CLEAN_LEVEL
+        )
+        if self._flaws.is_noisy:
+            level = max(0, min(1023, level + self._flaws.photo_noise()))
+        self.dirt_level = round(level)

@@ -15,7 +15,9 @@ _FRONT_CASTER_LIFT_M = 0.0005
 _UPRIGHT = (0, 0, 0, 1)
 
 
-def build_robot(client: int, profile: Profile, pose: Pose) -> int:
+def build_robot(
+    client: int, profile: Profile, wheel_scales: tuple[float, float], pose: Pose
+) -> int:
     """Stand a robot on the floor. Its own origin is the axle's midpoint."""
     mass_kg, wheel_m = profile.mass_kg, profile.wheel_radius_m
     caster_m = 0.4 * wheel_m
@@ -28,9 +30,9 @@ def build_robot(client: int, profile: Profile, pose: Pose) -> int:
         physicsClientId=client,
     )
     # Spheres roll true. The engine's cylinders are faceted, and wobble.
-    wheel, caster = (
+    left, right, caster = (
         pybullet.createCollisionShape(pybullet.GEOM_SPHERE, radius=radius_m, physicsClientId=client)
-        for radius_m in (wheel_m, caster_m)
+        for radius_m in (wheel_m * wheel_scales[0], wheel_m * wheel_scales[1], caster_m)
     )
     robot: int = pybullet.createMultiBody(
         baseMass=0.93 * mass_kg,
@@ -39,11 +41,12 @@ def build_robot(client: int, profile: Profile, pose: Pose) -> int:
         baseOrientation=pybullet.getQuaternionFromEuler((0, 0, pose.heading_rad)),
         baseInertialFramePosition=(-MASS_BEHIND_AXLE_M, 0, 0),
         linkMasses=[0.03 * mass_kg] * 2 + [0.005 * mass_kg] * 2,
-        linkCollisionShapeIndices=[wheel, wheel, caster, caster],
+        linkCollisionShapeIndices=[left, right, caster, caster],
         linkVisualShapeIndices=[-1] * 4,
         linkPositions=[
-            (0, profile.wheel_base_m / 2, 0),
-            (0, -profile.wheel_base_m / 2, 0),
+            # Each axle sits as high as its wheel needs, so that the casters keep their clearance.
+            (0, profile.wheel_base_m / 2, wheel_m * (wheel_scales[0] - 1)),
+            (0, -profile.wheel_base_m / 2, wheel_m * (wheel_scales[1] - 1)),
             (-caster_x_m, 0, caster_m - wheel_m),
             (caster_x_m, 0, caster_m - wheel_m + _FRONT_CASTER_LIFT_M),
         ],

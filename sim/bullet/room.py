@@ -7,7 +7,7 @@ from dustloop.hal.cells import Cell, nearest_cell
 from dustloop.hal.chassis import TICK_MS
 from dustloop.hal.resource import Resource
 from dustloop.sim.bullet.engine import pybullet
-from dustloop.sim.bullet.walls import WALL_HEIGHT_M, wall_boxes
+from dustloop.sim.bullet.walls import WALL_HEIGHT_M, wall_shapes
 from dustloop.sim.bullet.window import Window
 from dustloop.sim.world import World
 
@@ -15,7 +15,11 @@ from dustloop.sim.world import World
 class Room(Resource):
     """Home's centre is the origin. A body attaches to a room, and takes dirt from it."""
 
-    def __init__(self, world: World, *, gui: bool = False, tick_ms: int = TICK_MS) -> None:
+    def __init__(
+        self, world: World, *, gui: bool = False, map_walls: bool = False, tick_ms: int = TICK_MS
+    ) -> None:
+        shapes = wall_shapes(world, from_map=map_walls)
+        self.seed = world.seed
         self.tick_s = tick_ms / 1000
         self.clock_ms = 0
         self.tick_ms = tick_ms
@@ -34,14 +38,7 @@ class Room(Resource):
         )
         self._floor = self._add_fixed((0, 0, 0), pybullet.GEOM_PLANE)
         pybullet.changeDynamics(self._floor, -1, lateralFriction=1, physicsClientId=self.client)
-        self.obstacles = {
-            self._add_fixed(
-                (box.x_m, box.y_m, WALL_HEIGHT_M / 2),
-                pybullet.GEOM_BOX,
-                halfExtents=(box.half_x_m, box.half_y_m, WALL_HEIGHT_M / 2),
-            )
-            for box in wall_boxes(world)
-        }
+        self.obstacles = {self._add_fixed(place_m, kind, **size) for place_m, kind, size in shapes}
         if self.window:
             self.window.paint(self._floor, self.obstacles)
 

@@ -1,12 +1,16 @@
-"""Blocked cells as few boxes."""
+"""Walls for the engine: blocked cells as few boxes, or a map's pixels as one mesh."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dustloop.hal.cells import Cell, wall_distance_m
+from dustloop.hal.errors import InputError
+from dustloop.sim.bullet.engine import pybullet
 from dustloop.sim.world import World
 
 WALL_HEIGHT_M = 0.3
+_MAX_INDICES = 190_000
+"""The engine takes 131,072 vertices."""
 
 
 class Box(NamedTuple):
@@ -16,6 +20,34 @@ class Box(NamedTuple):
     y_m: float
     half_x_m: float
     half_y_m: float
+
+
+class Shape(NamedTuple):
+    place_m: tuple[float, float, float]
+    kind: int
+    size: dict[str, Any]
+
+
+def wall_shapes(world: World, *, from_map: bool) -> list[Shape]:
+    if from_map:
+        return [Shape((0, 0, 0), pybullet.GEOM_MESH, _map_mesh(world))]
+    half_m = WALL_HEIGHT_M / 2
+    return [
+        Shape((x_m, y_m, half_m), pybullet.GEOM_BOX, {"halfExtents": (half_x_m, half_y_m, half_m)})
+        for x_m, y_m, half_x_m, half_y_m in wall_boxes(world)
+    ]
+
+
+def _map_mesh(world: World) -> dict[str, Any]:
+    """A panel on each straight edge of the free pixels. As bodies, so many would be slow."""
+    if world.layout is None:
+        raise InputError("walls=map needs a ROS or Valetudo map. Give one with --world.")
+    edges_m = world.layout.edges_m()
+    if 6 * len(edges_m) > _MAX_INDICES:
+        raise InputError("the map's walls are too ragged or too long for walls=map. Crop it.")
+    vertices = [(*end, z_m) for edge in edges_m for end in edge for z_m in (0, WALL_HEIGHT_M)]
+    indices = [4 * index + corner for index in range(len(edges_m)) for corner in (0, 1, 2, 2, 1, 3)]
+    return {"vertices": vertices, "indices": indices}
 
 
 def wall_boxes(world: World) -> list[Box]:

@@ -22,6 +22,10 @@ class FloorMap:
     dock_m: Point | None = None
     y_grows_downward: bool = False
 
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        return self.free if self.forbidden is None else self.free & ~self.forbidden
+
     def pixel_counts(self) -> dict[str, int]:
         height, width = self.free.shape
         free, occupied = int(self.free.sum()), int(self.occupied.sum())

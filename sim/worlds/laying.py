@@ -48,13 +48,38 @@ class Layout:
     def kept_share(self) -> float:
         return int((self.floor & self.reachable()).sum()) / int(self.reachable().sum())
 
+    def edges_m(self) -> list[tuple[Point, Point]]:
+        """The straight borders of the free pixels around home, east and north of it.
+
+        Each has the floor on its right.
+        """
+        home_px = int(self.rows_px[self.home[0]]), int(self.columns_px[self.home[1]])
+        areas = _areas(self.floor_map.usable, connectivity=4)
+        floor = np.pad(areas == areas[home_px], 1).astype(np.int8)
+        metres = self.floor_map.resolution_m
+
+        def point(row: int, column: int) -> Point:
+            return (column - home_px[1] - 0.5) * metres, (home_px[0] + 0.5 - row) * metres
+
+        edges = []
+        for is_upright, pixels in enumerate((floor, floor.T)):
+            for side in (1, -1):
+                border = (np.diff(pixels, axis=0) == side).astype(np.int8)
+                starts, stops = (np.argwhere(np.diff(border) == step).tolist() for step in (1, -1))
+                for start, stop in zip(starts, stops, strict=True):
+                    ends = [point(*(end[::-1] if is_upright else end)) for end in (start, stop)]
+                    edges.append(
+                        (ends[0], ends[1]) if (side > 0) != is_upright else (ends[1], ends[0])
+                    )
+        return edges
+
     def to_world(self) -> World:
         symbols = np.where(self.floor, FLOOR, WALL)
         symbols[self.home] = HOME
         rows, columns = np.nonzero(self.floor)
         cropped = symbols[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
         walled = np.pad(cropped, 1, constant_values=WALL)
-        return World(tuple("".join(row) for row in walled), self.cell_m)
+        return World(tuple("".join(row) for row in walled), self.cell_m, layout=self)
 
 
 def lay_grid(floor_map: FloorMap, cell_m: float, radius_m: float, home_m: Point | None) -> Layout:
@@ -101,9 +126,7 @@ def _at_dock(dock_m: Point, largest: Layout, radius_m: float) -> Layout:
 def _layouts(
     floor_map: FloorMap, cell_m: float, radius_m: float, home_m: Point | None
 ) -> Iterator[Layout]:
-    usable = (
-        floor_map.free if floor_map.forbidden is None else floor_map.free & ~floor_map.forbidden
-    )
+    usable = floor_map.usable
     rows, columns = (np.flatnonzero(usable.any(axis=axis)) for axis in (1, 0))
     if rows.size == 0:
         return

@@ -172,7 +172,10 @@ def test_an_evaluation_of_version_1_opens_whole():
 
 def test_it_resumes_unless_the_agent_or_the_settings_have_changed():
     write("helper.py", "LETTER = 'X'")
-    agent = write("a.py", "import dustloop, helper\nact = lambda _: dustloop.Action(helper.LETTER)")
+    agent = write(
+        "a.py",
+        "import dustloop\ndef act(_):\n import helper\n return dustloop.Action(helper.LETTER)",
+    )
     options = ("eval", "--agent", f"{agent}:act", "--out", "a")
     cli(*options, "--episodes", 3)
     with Path("a/episodes.jsonl").open("a") as file:

@@ -33,3 +33,7 @@ def test_a_mix_of_unlike_classes_is_covered_95_times_in_100():
 def test_one_sample_establishes_nothing():
     assert estimate([(1, [5])]).to_json() == {"mean": 5, "ci95": None}
     assert not estimate([(1, [5]), (1, [])]).is_established
+
+
+def test_a_class_with_one_sample_keeps_its_weight():
+    assert estimate([(99, [0, 0, 0]), (1, [100])]).mean == pytest.approx(1)

@@ -1,0 +1,111 @@
+"""How long parity with the grid lasts under noise, and whether the pilot says that it is lost."""
+
+import argparse
+import logging
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from statistics import median
+from typing import NamedTuple
+
+from avoider import Avoider
+from common import Targets
+from wanderer import Wanderer
+
+from dustloop import Step
+from dustloop.evaluation.parity import Course
+from dustloop.hal import Profile
+from dustloop.hal.cells import nearest_cell
+from dustloop.names.agents import resolve_agent
+from dustloop.names.robots import resolve_robot
+from dustloop.stage import Stage
+from dustloop.trial import Seat, Trial
+
+WORLD, MOVES = "square:n=10,dirt=0.25,furniture=0.1", 2000
+NO_GYRO = Profile(has_gyro=False)
+SENSORS = {
+    "camera": ("bullet?noise=typical&camera=1", None, 20),
+    "gyro, walls": ("bullet?noise=typical", None, 20),
+    "gyro, walls, harsh": ("bullet?noise=harsh", None, 20),
+    "gyro": ("bullet?noise=typical&aligned=0", None, 20),
+    "gyro, harsh": ("bullet?noise=harsh&aligned=0", None, 20),
+    "encoders": ("bullet?noise=typical&aligned=0", NO_GYRO, 20),
+    "encoders, walls": ("bullet?noise=typical", NO_GYRO, 6),
+    "Roomba": ("bullet+roomba?noise=typical&aligned=0", None, 6),
+    "Roomba, walls": ("bullet+roomba?noise=typical", None, 2),
+    "Roomba, camera": ("bullet+roomba?noise=typical&aligned=0&camera=1", None, 2),
+}
+"""The robot, its profile, and the number of seeds."""
+
+
+class Outcome(NamedTuple):
+    parity: int
+    has_warned: bool
+    """Before the step that differed."""
+
+
+class Follower(Course):
+    """Ends the run at the first step that differs from the grid's."""
+
+    parity, has_warned = 0, False
+
+    def __init__(self, grid: Course) -> None:
+        super().__init__()
+        self._grid = grid
+
+    def add(self, step: Step) -> None:
+        index = step.number + 1
+        cells = (
+            nearest_cell(*pose[:2], 0.5) for pose in (step.truth.pose, self._grid.true_poses[index])
+        )
+        if str(step.report.percept) != self._grid.percepts[index] or len(set(cells)) > 1:
+            raise StopIteration
+        self.parity = index
+        self.has_warned |= step.report.lost
+
+
+def follow(robot: str, profile: Profile | None, agent: type, seed: int) -> Outcome:
+    logging.disable(logging.WARNING)
+    trial = Trial([resolve_agent(agent)], Stage.resolve([], WORLD, profile=profile), MOVES)
+    trial.play(resolve_robot("grid"), seed, [Seat(observers=[grid := Course()])])
+    follower = Follower(grid)
+    with suppress(StopIteration):
+        trial.play(resolve_robot(robot), seed, [Seat(observers=[follower])])
+    return Outcome(follower.parity, follower.has_warned)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sensors", nargs="*", default=list(SENSORS))
+    targets, unaided = Targets(), []
+    with ProcessPoolExecutor() as pool:
+        for name in parser.parse_args().sensors:
+            robot, profile, seeds = SENSORS[name]
+            for agent in (Wanderer, Avoider):
+                runs = list(pool.map(partial(follow, robot, profile, agent), range(seeds)))
+                unaided += [] if "camera" in name else runs
+                parities = [run.parity for run in runs]
+                held, lost = (
+                    [r.has_warned for r in runs if (r.parity == MOVES) == h] for h in (True, False)
+                )
+                figure = (
+                    f"{name}, {agent.__name__}: median {median(parities):.0f}, "
+                    f"least {min(parities)}; warned in {sum(lost)} of {len(lost)} that differ, "
+                    f"{sum(held)} of {len(held)} that hold"
+                )
+                if name == "camera":
+                    targets.check(figure, "no step differs", not lost)
+                elif name == "gyro, walls":
+                    targets.check(figure, "a median of 400", median(parities) >= 400)
+                else:
+                    print(f"       {figure}", flush=True)
+    held, lost = (
+        [r.has_warned for r in unaided if (r.parity == MOVES) == h] for h in (True, False)
+    )
+    targets.check(
+        f"it warned in {sum(lost)} of {len(lost)} that differ", "95%", sum(lost) >= 0.95 * len(lost)
+    )
+    targets.check(
+        f"and in {sum(held)} of {len(held)} that hold", "under 10%", sum(held) < 0.1 * len(held)
+    )
+    targets.finish()

@@ -1,0 +1,46 @@
+"""The explorer among a real home's own walls, with noise and the camera. Give it the map."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from common import Targets
+
+from dustloop.evaluation.parity import Course, first_divergence
+from dustloop.hal.cells import nearest_cell
+from dustloop.names.agents import resolve_agent
+from dustloop.names.robots import resolve_robot
+from dustloop.stage import Stage
+from dustloop.trial import Seat, Trial
+
+ROBOT = "bullet?walls=map&noise=typical&camera=1"
+
+
+def explore(map_path: str, seed: int) -> tuple[float, bool, int | None]:
+    """The share of the floor that it truly stood on, whether it got home, and its parity."""
+    stage = Stage.resolve([], map_path, dirt=0.2)
+    trial, grid, body = Trial([resolve_agent("explorer")], stage), Course(), Course()
+    trial.play(resolve_robot("grid"), seed, [Seat(observers=[grid])])
+    (result,) = trial.play(resolve_robot(ROBOT), seed, [Seat(observers=[body])])
+    floor = stage.world.build(seed).floor
+    covered = {nearest_cell(*pose[:2], stage.cell_m) for pose in body.true_poses}
+    divergence = first_divergence(grid, body, stage.cell_m)
+    outcome = (
+        len(covered & floor) / len(floor),
+        result.truth.at_home,
+        divergence and divergence.step,
+    )
+    print(
+        f"seed {seed}: {outcome}, {result.steps} steps {result.error}",
+        flush=True,
+    )
+    return outcome
+
+
+if __name__ == "__main__":
+    targets = Targets()
+    with ProcessPoolExecutor() as pool:
+        outcomes = list(pool.map(partial(explore, sys.argv[1]), range(10)))
+    good = sum(share >= 0.9 and is_home for share, is_home, _ in outcomes)
+    targets.check(f"{good} of 10 seeds cover 90% and get home", "9", good >= 9)
+    targets.finish()

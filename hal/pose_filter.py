@@ -1,0 +1,134 @@
+"""An extended Kalman filter over the pose, and over the errors that make it drift."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dustloop.hal.chassis import TICK_MS
+from dustloop.hal.profile import Profile
+from dustloop.hal.robot import Pose
+
+X, Y, HEADING, WHEEL, CURVE, BASE, GYRO, BIAS, BEACON = range(9)
+"""The state: the pose; then by what share the robot drives further than its encoders say, the
+radians that it veers in a metre, and by what shares it turns further than encoders and gyro say;
+the gyro's bias in rad/s; and the beacon's range in metres."""
+
+_BEACON_RANGE_M, _BEACON_RANGE_ERROR_M = 0.1, 0.1
+# What no tolerance covers, such as a body that creeps sideways as it turns.
+_CREEP_M2_PER_M = 0.0005**2
+_GYRO_RAD2_PER_RAD, _ENCODER_RAD2_PER_RAD = 0.0001**2, 0.003**2
+_BIAS_WALK_PER_ROOT_S = 5e-5
+"""As a share of the bias's tolerance."""
+_GATE_SIGMAS = 4.0
+
+
+@dataclass
+class Leg:
+    """One straight run, one turn or one rest, as dead reckoning saw it."""
+
+    start: Pose
+    travel_m: float = 0.0
+    rolled_m: float = 0.0
+    """By each wheel, on average, whichever way."""
+    encoder_turn_rad: float = 0.0
+    gyro_turn_rad: float = 0.0
+    duration_s: float = 0.0
+
+
+class PoseFilter:
+    """It moves on once a leg, since once a tick would cost more than the physics does."""
+
+    def __init__(self, profile: Profile, start: Pose) -> None:
+        self.state = [
+            *start,
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            math.radians(profile.gyro_bias_deg_s),
+            _BEACON_RANGE_M,
+        ]
+        """Dead reckoning moves the pose in it between legs."""
+        self._profile = profile
+        wheel_error = profile.wheel_error / math.sqrt(2)
+        errors = (
+            *(0, 0, 0, wheel_error, 2 * wheel_error / profile.wheel_base_m),
+            *(math.hypot(profile.base_error, wheel_error), profile.gyro_error),
+            *(math.radians(profile.gyro_bias_error_deg_s), _BEACON_RANGE_ERROR_M),
+        )
+        self._covariance = np.diag(np.square(errors))
+        self._gyro_rad2_per_s = math.radians(profile.gyro_noise_deg_s) ** 2 * TICK_MS / 1000
+
+    def sigma(self, weights: Mapping[int, float]) -> float:
+        """The standard deviation of a weighted sum of the state."""
+        row = _row(weights)
+        return math.sqrt(max(0.0, row @ self._covariance @ row))
+
+    @property
+    def doubt_m(self) -> float:
+        """The position's standard deviation, in the direction in which that is largest."""
+        (xx, xy), (_, yy) = self._covariance[:2, :2].tolist()
+        return math.sqrt(max(0.0, (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)))
+
+    def advance(self, leg: Leg) -> None:
+        profile = self._profile
+        east_m, north_m = self.state[X] - leg.start.x_m, self.state[Y] - leg.start.y_m
+        turn_rad = self.state[HEADING] - leg.start.heading_rad
+        swept_rad = abs(turn_rad) + abs(leg.travel_m)  # Driving straight costs some heading too.
+        slip_m2 = profile.slip_m**2 * leg.rolled_m
+        encoder_rad2 = 2 * slip_m2 / profile.wheel_base_m**2 + _ENCODER_RAD2_PER_RAD * swept_rad
+        gyro_rad2 = self._gyro_rad2_per_s * leg.duration_s + _GYRO_RAD2_PER_RAD * swept_rad
+        by_gyro = {GYRO: turn_rad, BIAS: -leg.duration_s}
+        by_encoders = {BASE: turn_rad, CURVE: leg.travel_m}
+
+        jacobian = np.eye(len(self.state))
+        jacobian[:2, HEADING] = -north_m, east_m
+        jacobian[:2, WHEEL] = east_m, north_m
+        # An error in heading that builds up over the leg shifts its end by half as much.
+        veer = np.array([-north_m / 2, east_m / 2, 1])
+        for error, effect in (by_gyro if profile.has_gyro else by_encoders).items():
+            jacobian[:3, error] = effect * veer
+        self._covariance = covariance = jacobian @ self._covariance @ jacobian.T
+        covariance[:3, :3] += np.outer(veer, veer) * (
+            gyro_rad2 if profile.has_gyro else encoder_rad2
+        )
+        for axis, share_m in ((X, east_m), (Y, north_m)):
+            along = abs(share_m) / max(leg.rolled_m, 1e-9)
+            covariance[axis, axis] += slip_m2 / 2 * along + _CREEP_M2_PER_M * leg.rolled_m
+        bias_walk = math.radians(profile.gyro_bias_error_deg_s) * _BIAS_WALK_PER_ROOT_S
+        covariance[BIAS, BIAS] += bias_walk**2 * leg.duration_s
+
+        if profile.has_gyro and leg.duration_s:
+            # Both measured the same turn. Wheels that stood still measured it exactly.
+            count_rad = profile.metres_per_count / profile.wheel_base_m * (leg.rolled_m > 0)
+            weights = by_gyro | {error: -effect for error, effect in by_encoders.items()}
+            variance = gyro_rad2 + encoder_rad2 + count_rad**2 + 1e-10
+            self.observe(weights, leg.encoder_turn_rad - leg.gyro_turn_rad, variance)
+
+    def observe(self, weights: Mapping[int, float], excess: float, variance: float) -> bool:
+        """A weighted sum of the state was measured, and exceeds its estimate by so much.
+
+        A measurement that is too far off to be believed is dropped, and gives False.
+        """
+        row = _row(weights)
+        spread = self._covariance @ row
+        total_variance = row @ spread + variance
+        if excess**2 > _GATE_SIGMAS**2 * total_variance:
+            return False
+        gain = spread / total_variance
+        self._covariance -= np.outer(gain, spread)
+        self.state[:] = (self.state + gain * excess).tolist()
+        return True
+
+    def forget_pose(self) -> None:
+        """The robot has been moved, by a hand or by a skid."""
+        self._covariance[:3, :] = self._covariance[:, :3] = 0
+        self._covariance[:3, :3] = np.diag([10.0, 10.0, 10.0])
+
+
+def _row(weights: Mapping[int, float]) -> "np.ndarray[tuple[int], np.dtype[np.float64]]":
+    row = np.zeros(BEACON + 1)
+    row[list(weights)] = list(weights.values())
+    return row
