@@ -77,13 +77,18 @@ def follow(robot: str, profile: Profile | None, agent: type, seed: int) -> Outco
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sensors", nargs="*", default=list(SENSORS))
+    parser.add_argument("--first-seed", type=int, default=0)
+    options = parser.parse_args()
+    first = options.first_seed
     targets, unaided = Targets(), []
     with ProcessPoolExecutor() as pool:
-        for name in parser.parse_args().sensors:
+        for name in options.sensors:
             robot, profile, seeds = SENSORS[name]
             for agent in (Wanderer, Avoider):
-                runs = list(pool.map(partial(follow, robot, profile, agent), range(seeds)))
-                unaided += [] if "camera" in name else runs
+                runs = list(
+                    pool.map(partial(follow, robot, profile, agent), range(first, first + seeds))
+                )
+                unaided += runs if name.startswith("gyro") else []
                 parities = [run.parity for run in runs]
                 held, lost = (
                     [r.has_warned for r in runs if (r.parity == MOVES) == h] for h in (True, False)

@@ -8,12 +8,12 @@ from dustloop.names.robots import RobotSpec
 from dustloop.stage import Stage
 
 
-def ask(question: str, *, if_nobody: str = "") -> str:
-    """At the end of input: an error with the advice `if_nobody`, or else an empty answer."""
+def ask(question: str, *, if_nobody: str = "", at_the_end: str = "") -> str:
+    """At the end of input: an error with the advice `if_nobody`, or else `at_the_end`."""
     print(redact(question), file=sys.stderr, flush=True)
     if not (answer := sys.stdin.readline()) and if_nobody:
         raise InputError(f"nobody answered. {if_nobody}")
-    return answer.strip()
+    return answer.strip() if answer else at_the_end
 
 
 def confirm_ready(robot: RobotSpec, stage: Stage, seed: int, visit: int = 0) -> None:

@@ -112,10 +112,10 @@ class Trial:
                     versions=run_logs.versions() if log else {},
                 )
                 runs.append(run)
-                agents.append(spec.build(run, {} if memory is None else memory))
                 tallies.append(Tally(trace=trace, log=log))
                 panels.append(Panel(self.measures))
                 audiences.append([tallies[-1], *(panels[-1:] if self.measures else ()), *observers])
+                agents.append(spec.build(run, {} if memory is None else memory, audiences[-1]))
                 if log:
                     writer = run_logs.open_writer(log, durable=not robot.is_simulated)
                     audiences[-1].insert(0, stack.enter_context(writer))

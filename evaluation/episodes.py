@@ -53,6 +53,8 @@ class Episodes:
     measures: list[str]
     rows: dict[str, dict[Place, Row]] = field(default_factory=dict)
     """By agent."""
+    pool: int | None = None
+    """The number of draws that the weights were counted from, if they are not exact."""
 
     @classmethod
     def read(cls, folder: Path) -> "tuple[Episodes, dict[str, Any]]":
@@ -61,7 +63,9 @@ class Episodes:
         try:
             settings = manifest["settings"]
             agents: dict[str, dict[Place, Row]] = {agent: {} for agent in settings["agents"]}
-            episodes = cls(dict(settings["worlds"]), list(settings["measures"]), agents)
+            episodes = cls(
+                dict(settings["worlds"]), list(settings["measures"]), agents, settings.get("pool")
+            )
             episodes.add(read_rows(folder, Row.parse))
         except MALFORMED:
             raise InputError(f"{folder} holds no result of `dustloop eval`.") from None
@@ -82,7 +86,9 @@ class Episodes:
         by_world: dict[str, list[float]] = {world: [] for world in self.weights}
         for (world, _), value in values.items():
             by_world[world].append(value)
-        return estimate([(self.weights[world], each) for world, each in by_world.items()])
+        return estimate(
+            [(self.weights[world], each) for world, each in by_world.items()], self.pool
+        )
 
 
 def differences(ours: Mapping[Place, float], theirs: Mapping[Place, float]) -> dict[Place, float]:

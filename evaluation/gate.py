@@ -37,7 +37,7 @@ def checks(
             yield _check(agent, "floor", holds, message, each["worst"])
         if baseline and (earlier := counterpart(agent, list(episodes.rows), baseline)):
             gains = differences(episodes.values(agent, measure), baseline.values(earlier, measure))
-            gain = judged(episodes.estimate(gains))
+            gain = judged(episodes.estimate(gains), len(gains))
             has_dropped = gain["established"] and sign * gain["mean"] < 0
             verdict = "an established " + ("drop" if has_dropped else "gain")
             message = (

@@ -24,10 +24,10 @@ def summarise(episodes: Episodes, sign: int, command: Callable[[Row], str]) -> J
     has_crashed = {each["agent"] for each in agents if each["crashes"]}
     pairs = []
     for ahead, behind in combinations(ranking, 2):
-        gap = episodes.estimate(differences(values[ahead], values[behind]))
+        gap = episodes.estimate(gaps := differences(values[ahead], values[behind]))
         if sign < 0 and ahead in has_crashed:  # Crashing saves energy, and proves nothing.
             gap = gap and gap._replace(margin=math.inf)
-        pairs.append({"agent": ahead, "other": behind, **judged(gap)})
+        pairs.append({"agent": ahead, "other": behind, **judged(gap, len(gaps))})
     return {
         "measure": episodes.measures[0],
         "higher_is_better": sign > 0,
@@ -37,8 +37,13 @@ def summarise(episodes: Episodes, sign: int, command: Callable[[Row], str]) -> J
     }
 
 
-def judged(difference: Estimate | None) -> Json:
-    return _to_json(difference) | {"established": bool(difference and difference.is_established)}
+def judged(difference: Estimate | None, count: int) -> Json:
+    """`needed` is about the count at which a difference of this size would just be established."""
+    needed = None
+    if difference and difference.mean and (ratio := difference.margin / abs(difference.mean)) < 1e4:
+        needed = max(2, math.ceil(count * ratio**2))
+    is_established = bool(difference and difference.is_established)
+    return _to_json(difference) | {"established": is_established, "needed": needed}
 
 
 def lowest(values: Mapping[Place, float], sign: int) -> list[Place]:

@@ -15,6 +15,9 @@ from dustloop.hal.cells import Cell, nearest_cell
 from dustloop.hal.errors import RobotError
 from dustloop.hal.robot import Action, Report, Robot, Sighting
 
+_NEAR_CELLS = 3
+"""A cell that is still hidden once the robot is so far on waits for the last look."""
+
 
 class Refereed(Robot):
     """Adds the camera's verdict to each report: a piece is removed if it was seen, and then not.
@@ -55,7 +58,11 @@ class Refereed(Robot):
             if is_claimed and cell not in self._seen:
                 self._never_seen_claims.add(cell)
         is_last = action is Action.SHUT_OFF or self._steps >= self._run.step_limit
-        wanted = self._cells if is_last else [each for each in self._sucked if each != cell]
+        wanted = (
+            self._cells
+            if is_last
+            else [each for each in self._sucked if 0 < math.dist(each, cell) <= _NEAR_CELLS]
+        )
         if self._run.variant.regrow and not is_last:
             wanted += [near for near in self._cells if math.dist(near, cell) == 1]
         if wanted and camera.looks == looks:  # Else the pilot has just looked.
@@ -63,8 +70,8 @@ class Refereed(Robot):
         look = camera.latest if camera.looks > looks else None
         if look:
             self._inspect(look, wanted)
-        if is_last and not self._refuted:
-            # Its word counts for what lay under it, or out of sight, if it has always held.
+        if is_last and self._removed and not self._refuted:
+            # Its word counts for what lay under it, or out of sight, if it was tested and held.
             claimed = {each for each, is_claimed in self._sucked.items() if is_claimed}
             self._removed += len(claimed & self._dirty | self._never_seen_claims)
             self._dirty -= claimed
@@ -87,7 +94,6 @@ class Refereed(Robot):
             if is_covered(place_m, robot, self._run.profile.body_radius_m):
                 continue
             if (has_dirt := is_dirty(look.image, look.view, *place_m)) is None:
-                self._sucked.pop(cell, None)
                 continue
             self._seen.add(cell)
             # Dirt that goes where this robot did not suck is no work of its.

@@ -31,10 +31,10 @@ class Replay(NamedTuple):
     """The agent's, if it failed before it had strayed from the log."""
 
 
-def replay(recording: Recording, agent: Agent) -> Replay:
+def replay(recording: Recording, agent: Agent, audience: list[Observer]) -> Replay:
     robot = _Recorded(iter(recording.reports))
     again = Recording()
-    player = Player(agent, robot, lambda: None, recording.run, [again])
+    player = Player(agent, robot, lambda: None, recording.run, [again, *audience])
     episode = Episode([player], len(recording.course.actions), None)
     episode.begin()
     logged, chosen = recording.course.actions, again.course.actions

@@ -27,11 +27,12 @@ class Estimate(NamedTuple):
         return {"mean": self.mean, "ci95": interval if math.isfinite(self.margin) else None}
 
 
-def estimate(strata: Sequence[Stratum]) -> Estimate | None:
+def estimate(strata: Sequence[Stratum], pool: int | None = None) -> Estimate | None:
     """Student's interval, with Satterthwaite's degrees of freedom. None if there is no sample.
 
     Scores are often skewed, which would make it too narrow, so it is widened by the second-order
     term of the Edgeworth expansion. A stratum with one sample is taken to vary as all together do.
+    Weights that are shares of a `pool` of draws are uncertain too, and that is counted.
     """
     strata = [(weight, samples) for weight, samples in strata if samples]
     pooled = [sample for _, samples in strata for sample in samples]
@@ -39,22 +40,25 @@ def estimate(strata: Sequence[Stratum]) -> Estimate | None:
         return Estimate(pooled[0], math.inf) if pooled else None
     total_weight = math.fsum(weight for weight, _ in strata)
     mean = variance = spread_of_variance = third_cumulant = fourth_cumulant = 0.0
-    lone_part = 0.0
+    shared_part = 0.0
     pooled_variance = statistics.variance(pooled) if any(len(s) == 1 for _, s in strata) else 0.0
     for weight, samples in strata:
         share, count = weight / total_weight, len(samples)
         centre = math.fsum(samples) / count
         mean += share * centre
         if count == 1:
-            lone_part += share**2 * pooled_variance
+            shared_part += share**2 * pooled_variance
             continue
         m2, m3, m4 = (math.fsum((x - centre) ** n for x in samples) / count for n in (2, 3, 4))
         variance += (part := share**2 * m2 / (count - 1))
         spread_of_variance += part**2 / (count - 1)
         third_cumulant += share**3 * m3 / count**2
         fourth_cumulant += share**4 * (m4 - 3 * m2**2) / count**3
-    variance += lone_part
-    spread_of_variance += lone_part**2 / (len(pooled) - 1)
+    if pool:
+        gaps = (weight * (statistics.fmean(samples) - mean) ** 2 for weight, samples in strata)
+        shared_part += math.fsum(gaps) / total_weight / pool
+    variance += shared_part
+    spread_of_variance += shared_part**2 / (len(pooled) - 1)
     if not spread_of_variance:
         return Estimate(mean, 0.0)
     skew, kurtosis = third_cumulant / variance**1.5, fourth_cumulant / variance**2

@@ -136,7 +136,8 @@ class Tally(Measure):
             robot_seconds=report.clock_s,
             wall_seconds=self._end.wall_s,
             truth=self.verdict("truth"),
-            camera=self.verdict("camera"),
+            # A run that was cut short had no last look.
+            camera=None if self._end.ended in CUT_SHORT else self.verdict("camera"),
             lost_at=self._lost_at,
             error=self._end.error,
             log=self._log,

@@ -84,7 +84,9 @@ class Pilot(Robot):
                 "A Roomba behind a gateway needs --profile roomba."
             )
         with self._stopping_on_failure():
-            self._bearings = Bearings(self._motion, self._profile, self._locate)
+            self._bearings = Bearings(
+                self._motion, self._profile, self._locate, feels_walls=self._may_feel
+            )
             self._bearings.refresh()
             self._dirt = self._sense_dirt()
         x_m, y_m, heading_rad = self._motion.odometry.pose

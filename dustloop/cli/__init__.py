@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from dustloop._version import __version__
+from dustloop.cli.aiq import aiq, aiq_trace
+from dustloop.cli.anytime import anytime
+from dustloop.cli.breadth import breadth
 from dustloop.cli.calibrate import calibrate
 from dustloop.cli.camera import camera
 from dustloop.cli.demo import demo
@@ -28,6 +31,7 @@ from dustloop.hal.errors import DustloopError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(demo, run, parity, score, world, evaluate, report, replay, export, record),
+    *(aiq, aiq_trace, anytime, breadth),
     *(serve, flash, doctor, calibrate, teleop),
 ):
     app.command("eval" if command is evaluate else None)(command)

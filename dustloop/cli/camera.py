@@ -84,6 +84,8 @@ def check(
     from dustloop.evaluation.referee import cells_between
     from dustloop.hal.camera.check import check_view
 
+    if picture and picture.suffix.lower() != ".png":
+        raise InputError(f"the picture is a PNG. Name it {picture.stem}.png.")
     robot = resolve_robot("grid?camera=1")
     stage = Stage.resolve([] if file else [robot], world, cell_m=cell)
     built = stage.world.build(seed) if stage.world else None

@@ -126,10 +126,7 @@ def _print_summary(summary: dict[str, Any], out: Path | None) -> None:
     lines = [_columns(each) for each in agents]
     keys = dict.fromkeys(key for line in lines for key in line)
     output.print_table([list(keys), *([line.get(key, "") for key in keys] for line in lines)])
-    print("\nIntervals are 95%." + " On the same worlds:" * bool(summary["differences"]))
-    for gap in summary["differences"]:
-        verdict = "is better than" if gap["established"] else "is not established as better than"
-        print(f"  {gap['agent']} {verdict} {gap['other']}: {format_estimate(gap)}")
+    output.print_differences(summary["differences"], "worlds")
     print("\nWorst seeds:")
     worst = [episode for each in agents for episode in each["worst"]]
     output.print_table([[f"  {format_number(each['value'])}", each["command"]] for each in worst])

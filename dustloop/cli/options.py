@@ -66,6 +66,13 @@ SchedulerOption = Annotated[
 OutOption = Annotated[
     Path | None, Option(metavar="DIR", help="Keep the results there, and resume from them.")
 ]
+LEARNER_HELP = (
+    "random, freq, q0, q-lambda, hlq-lambda, q-learning, mc-aixi, file.py:Name or program:COMMAND. "
+    "Repeat it to compare."
+)
+LearnersOption = Annotated[list[str] | None, Option(metavar="NAME", help=LEARNER_HELP)]
+SymbolsOption = Annotated[int, Option(metavar="N", help="Of the BF machine, and so its actions.")]
+ObservationCellsOption = Annotated[int, Option(metavar="N", help="Of the BF machine.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 YesOption = Annotated[
     bool, Option("--yes", help="Do not ask the operator between a real robot's episodes.")

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
+from typing import Any
 
-from dustloop.evaluation.numbers import format_number
+from dustloop.evaluation.numbers import format_estimate, format_number
 from dustloop.evaluation.records import Observer, Step
 from dustloop.evaluation.tally import Result
 from dustloop.hal.errors import AgentError, DustloopError, RobotError
@@ -73,6 +74,14 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("   ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_differences(differences: Sequence[Mapping[str, Any]], unit: str) -> None:
+    print("\nIntervals are 95%." + f" On the same {unit}:" * bool(differences))
+    for gap in differences:
+        verdict = "is better than" if gap["established"] else "is not established as better than"
+        needed = f" (about {gap['needed']:,} {unit} tell them apart)" if gap["needed"] else ""
+        print(f"  {gap['agent']} {verdict} {gap['other']}: {format_estimate(gap)}{needed}")
 
 
 def print_results(results: Sequence[Result], names: Sequence[str] = ()) -> None:

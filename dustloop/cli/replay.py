@@ -12,6 +12,7 @@ from dustloop.agents import Script
 from dustloop.cli import options, output
 from dustloop.cli.output import Exit
 from dustloop.evaluation.explored import Explored
+from dustloop.evaluation.records import Observer
 from dustloop.evaluation.replay import Recording, Replay
 from dustloop.evaluation.replay import replay as feed
 from dustloop.hal.errors import InputError
@@ -56,7 +57,9 @@ def replay(
         if agent:
             spec = resolve_agent(agent)
             seed_globals(run.seed)
-            outcome = feed(recording, spec.build(run, read_memory(memory) if memory else {}))
+            audience: list[Observer] = []
+            program = spec.build(run, read_memory(memory) if memory else {}, audience)
+            outcome = feed(recording, program, audience)
         rerun = None
         if world_out:
             write_new(world_out, format_world(explored.world()).encode())

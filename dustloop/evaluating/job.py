@@ -1,22 +1,20 @@
 """One episode of an evaluation, as a worker process plays it."""
 
-import os
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, NoReturn
 
+from dustloop.evaluating import sources
 from dustloop.evaluating.plan import Plan
 from dustloop.evaluation.batch.watch import Watch
 from dustloop.evaluation.episodes import Row
 from dustloop.evaluation.measures import CLASSIC
-from dustloop.evaluation.records import Run
+from dustloop.evaluation.records import Observer, Run
 from dustloop.evaluation.tally import Result
 from dustloop.hal.errors import AgentError, InputError
-from dustloop.hal.files import digest
 from dustloop.hal.robot import Agent
 from dustloop.names.agents import AgentSpec
 from dustloop.sim.seeds import seed_globals
@@ -50,18 +48,12 @@ class EpisodeJob:
             return task, last.read_bytes()
 
     def _prepare(self, watch: Watch) -> None:
-        with suppress(OSError):  # A cluster's worker may have the files in its own folder.
-            os.chdir(self.folder)
-        for path, expected in self.sources.items():
-            if digest(Path(path)) != expected:
-                raise InputError(
-                    f"{path} has changed, or a worker lacks it. Give all the same copy."
-                )
+        sources.enter(self.folder, self.sources)
         plan = self.plan
         # The result holds `classic` already.
         makers = {name: make for name, make in plan.makers.items() if name != CLASSIC}
         for label, spec in plan.agent_specs.items():
-            watched = _Watched(label, spec.source, watch)
+            watched = _Watched(label, spec.source, spec.reward, watch=watch)
             for world, stage in plan.stages.items():
                 self._trials[label, world] = Trial([watched], stage, plan.steps, makers)
 
@@ -98,16 +90,16 @@ class EpisodeJob:
         return Row(task.agent, task.world, task.seed, *outcome)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Watched(AgentSpec):
     """An agent that cannot be built fails at its first step, and so costs one episode."""
 
     watch: Watch
 
-    def build(self, run: Run, memory: dict[str, Any]) -> Agent:
+    def build(self, run: Run, memory: dict[str, Any], audience: list[Observer]) -> Agent:
         build = super().build
         try:
-            return self.watch.over(self.watch.over(lambda _: build(run, memory))(None))
+            return self.watch.over(self.watch.over(lambda _: build(run, memory, audience))(None))
         except AgentError as error:
             failure = error
 

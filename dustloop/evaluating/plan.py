@@ -38,11 +38,11 @@ class Plan:
     seed: int
     steps: int | None
     dirt: float | None
-    cell: float | None
-    home: tuple[float, float] | None
-    profile: str | None
-    visits: int
-    think_limit: float
+    cell: float | None = None
+    home: tuple[float, float] | None = None
+    profile: str | None = None
+    visits: int = 1
+    think_limit: float = 10
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -3,14 +3,16 @@
 import ast
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from dustloop.hal.errors import InputError
 from dustloop.hal.files import digest
 from dustloop.names import user_code
 
-_OPTION_VALUE = re.compile(r"=([^,&]+)")
+_OPTION_VALUE = re.compile(r"(?:(?<==)[^,&]+)|(?:(?<=^program:)|(?<= ))\S+")
+"""Or a word of a program's command."""
 
 
 def digests(names: Iterable[str]) -> dict[str, str]:
@@ -23,6 +25,15 @@ def digests(names: Iterable[str]) -> dict[str, str]:
     here = Path.cwd()
     paths = (path.relative_to(here) if path.is_relative_to(here) else path for path in files)
     return {path.as_posix(): digest(path) for path in sorted(paths) if os.path.isfile(path)}  # noqa: PTH113
+
+
+def enter(folder: Path, expected: Mapping[str, str]) -> None:
+    """In a worker: go to the user's folder, and check that its files are the ones meant."""
+    with suppress(OSError):  # A cluster's worker may have them in its own folder.
+        os.chdir(folder)
+    for path in expected:
+        if digest(Path(path)) != expected[path]:
+            raise InputError(f"{path} has changed, or a worker lacks it. Give all the same copy.")
 
 
 def _users_modules() -> set[Path]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from dustloop import agents
-from dustloop.evaluation.player import users_traceback
-from dustloop.evaluation.records import Run
+from dustloop.evaluation.learner import AtTheWheel
+from dustloop.evaluation.measure import Measure
+from dustloop.evaluation.records import Observer, Run
 from dustloop.hal.cells import FloorPlan
-from dustloop.hal.errors import AgentError, InputError, unknown
+from dustloop.hal.errors import InputError, unknown
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Agent
-from dustloop.names import user_code
+from dustloop.names import learners, user_code
+from dustloop.names.measures import resolve_measures
 from dustloop.names.recipe import Recipe, split_options
 from dustloop.sim.seeds import purpose_of, stream
 
@@ -36,14 +38,25 @@ _OFFERS = ("rng", "step_limit", "floor_plan", "memory")
 @dataclass(frozen=True)
 class AgentSpec:
     label: str
-    source: Recipe | Agent
+    source: Recipe | Agent | learners.LearnerSpec
     """A class is built anew for each episode. Any other callable is the agent itself."""
+    reward: Callable[[], Measure] | None = None
+    """Of a reward-driven agent."""
 
     @property
     def asks_for(self) -> tuple[str, ...]:
         return self.source.asks_for if isinstance(self.source, Recipe) else ()
 
-    def build(self, run: Run, memory: dict[str, Any]) -> Agent:
+    def build(self, run: Run, memory: dict[str, Any], audience: list[Observer]) -> Agent:
+        """A reward-driven agent adds itself to the episode's `audience`."""
+        if isinstance(self.source, learners.LearnerSpec):
+            from dustloop.names.kernels import speed_up  # NumPy is slow to import.
+
+            assert self.reward
+            rng = stream(run.seed, purpose_of("agent", run.seat, run.visit))
+            speed_up(learner := self.source.build(AtTheWheel.terms(run.step_limit, rng)))
+            audience.append(driver := AtTheWheel(learner, self.reward()))
+            return driver
         if not isinstance(self.source, Recipe):
             return self.source
         offers: dict[str, object] = {"step_limit": run.step_limit, "memory": memory}
@@ -53,16 +66,7 @@ class AgentSpec:
             if not (world := run.drawn_world()):
                 raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
             offers["floor_plan"] = FloorPlan(world.floor, world.cell_m)
-        try:
-            agent: Agent = self.source.make(offers)
-        except (InputError, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            raise AgentError(
-                f"{self.label} could not be built.\n{users_traceback(error)}"
-            ) from error
-        if not callable(agent):
-            raise InputError(f"{self.label} is no agent. Give it a method __call__(self, percept).")
+        agent: Agent = user_code.build_agent(self.label, self.source, offers)
         return agent
 
 
@@ -76,10 +80,15 @@ def resolve_agent(agent: AgentLike) -> AgentSpec:
 
 
 def is_built_in(name: str) -> bool:
-    return name.strip().partition(":")[0].lower() in _BUILT_IN
+    """And so runs no code of anyone else's, as a `reward=` might."""
+    kind = name.strip().partition(":")[0].lower()
+    return kind in _BUILT_IN or (kind in learners.BUILT_IN and name.count(":") < 2)
 
 
 def _specify(label: str, program: Callable[..., Any], options: dict[str, str]) -> AgentSpec:
+    if learners.takes_rewards(program):
+        (reward,) = resolve_measures([options.pop("reward", "classic")]).values()
+        return AgentSpec(label, learners.specify_learner(label, program, options), reward)
     if isinstance(program, type):
         return AgentSpec(label, Recipe.check(program.__name__, program, options, _OFFERS))
     if options:
@@ -93,7 +102,11 @@ def _look_up(text: str) -> tuple[Callable[..., Any], dict[str, str]]:
         return agents.Script, {"actions": rest}
     if name.lower() in _BUILT_IN:
         return _BUILT_IN[name.lower()], split_options(rest, ",")
+    if name.lower() in (*learners.BUILT_IN, learners.PROGRAM):
+        return learners.look_up_learner(text)
     found = user_code.split_reference(text)
     if found is None or found[1][:1] not in ("", ":"):
-        raise unknown("agent", name, _BUILT_IN, ", or give file.py:Name or module:Name")
+        raise unknown(
+            "agent", name, {*_BUILT_IN, *learners.BUILT_IN}, ", or give file.py:Name or module:Name"
+        )
     return user_code.load(found[0]), split_options(found[1][1:], ",")

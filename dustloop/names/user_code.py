@@ -6,12 +6,14 @@ import re
 import sys
 import traceback
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dustloop.hal.errors import InputError, unknown
+from dustloop.evaluation.player import users_traceback
+from dustloop.hal.errors import AgentError, InputError, unknown
+from dustloop.names.recipe import Recipe
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|\w+(?:\.\w+)*):(?P<name>[^\W\d]\w*)", re.IGNORECASE)
 
@@ -44,6 +46,18 @@ def load(reference: str) -> Callable[..., Any]:
         candidates = (key for key, value in vars(module).items() if callable(value))
         raise unknown(f"class or function in {source}:", name, candidates)
     return found
+
+
+def build_agent(label: str, recipe: Recipe, offers: Mapping[str, object]) -> Any:
+    try:
+        agent = recipe.make(offers)
+    except (InputError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise AgentError(f"{label} could not be built.\n{users_traceback(error)}") from error
+    if not callable(agent):
+        raise InputError(f"{label} is no agent. Give it a method __call__(self, percept).")
+    return agent
 
 
 def _import(name: str) -> ModuleType:

@@ -35,5 +35,5 @@ function showEvaluation({ settings, measure, agents, ranking: order, differences
     ]));
   }
   const worst = rows.flatMap((row) => row.worst.map((each) => [row.agent, number(each.value), el("code", {}, each.command)]));
-  section("worst", "Worst seeds", table(["Agent", `#${measure}`, "To repeat it"], worst));
+  if (worst.length) section("worst", "Worst seeds", table(["Agent", `#${measure}`, "To repeat it"], worst));
 }

@@ -12,7 +12,7 @@ from dustloop.hal.camera.specks import is_covered, is_dirty
 from dustloop.hal.cells import Cell
 from dustloop.hal.robot import Pose
 
-_MIN_MARKER_PX = 18
+_MIN_MARKER_PX, _MAX_SIZE_SPREAD = 18, 0.05
 # Blue, green, red.
 _COLOURS = {True: (0, 120, 255), False: (200, 130, 50), None: (40, 40, 220)}
 _FOUND = (70, 190, 30)
@@ -58,10 +58,17 @@ def check_view(
             findings["problem"] = (
                 f"the robot's marker needs {_MIN_MARKER_PX} pixels. Print it larger"
             )
+        outlines_m = (look.view.to_floor(corners) for corners in look.view.corners_px.values())
+        sizes_m = [cv2.arcLength(outline.astype(np.float32), True) for outline in outlines_m]
+        if (spread := max(sizes_m) / min(sizes_m) - 1) > _MAX_SIZE_SPREAD and not camera.problem:
+            findings["problem"] = (
+                "the floor markers seem to differ in size. Check their places and the lens"
+            )
         findings |= {
+            "marker_size_spread": round(spread, 3),
             "passed": not findings["problem"],
             "camera_height_m": round(float(look.view.camera_m[2]), 2),
-            "marker_px_at_the_far_corner": round(marker_px),
+            "marker_px_at_the_far_corner": int(marker_px),
             "dirty_cells": [cell for cell, state in states.items() if state],
             "hidden_cells": [cell for cell, state in states.items() if state is None],
         }
@@ -75,6 +82,7 @@ def check_view(
             _FOUND,
         )
         findings |= {
+            "at_home_facing_east": math.hypot(*pose[:2]) < 0.05 and abs(pose.heading_rad) < 0.2,
             "x_m": round(pose.x_m, 3),
             "y_m": round(pose.y_m, 3),
             "heading_deg": round(math.degrees(pose.heading_rad), 1),

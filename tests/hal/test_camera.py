@@ -11,6 +11,7 @@ import pytest
 import dustloop
 from brokers import free_port
 from dustloop import Action, InputError
+from dustloop.evaluation.log_reader import entries
 from dustloop.hal import Pose, Robot
 from dustloop.hal.camera.arrangement import DICTIONARY, read_setup
 from dustloop.hal.camera.camera import Camera
@@ -217,3 +218,34 @@ def test_the_lens_is_found_from_views_of_the_printed_chessboard():
     found = Lens.read(Path("lens.toml"))
     assert (found.fx, found.cx) == pytest.approx((600, 325), rel=0.02)
     assert found.k1 == pytest.approx(-0.2, abs=0.03)
+
+
+@pytest.mark.parametrize("looks_late", [1, 1000], ids=["late", "frozen"])
+def test_stale_frames_give_no_false_fix(looks_late, monkeypatch, caplog):
+    from dustloop.sim.bullet.overhead import Overhead
+
+    def read(self, clock_s, fresh=Overhead.read, shown=[]):  # noqa: B006
+        shown.append(fresh(self, clock_s))
+        return shown[max(min(1, len(shown) - 1), len(shown) - 1 - looks_late)]
+
+    monkeypatch.setattr(Overhead, "read", read)
+    result = dustloop.run("explorer", "square:n=4", "bullet?noise=typical&camera=1", seed=1)
+    assert result.percepts == dustloop.run("explorer", "square:n=4", seed=1).percepts
+    assert "frozen" in caplog.text
+
+
+def test_a_robot_whose_wheels_are_far_off_is_put_right():
+    result = dustloop.run(
+        "script:FFFLLFFF" + "L" * 30,
+        "square:n=6",
+        "bullet?camera=1&wheel_scale=1.03&gyro_scale=1.02",
+        log="a.mcap",
+    )
+    last = [entry.record for entry in entries(result.log)][-2]
+    assert math.dist(last.report.pose[:2], last.truth.pose[:2]) < 0.01
+
+
+def test_an_untested_claim_is_not_taken_for_the_cameras_word():
+    robot = "bullet?camera=1&fault=dead-suction"
+    result = dustloop.run("script:FSLLF", write("a.txt", "H*."), robot, cell=0.25)
+    assert (result.dirt_removed, result.camera.dirt_removed) == (1, 0)

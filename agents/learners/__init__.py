@@ -1,0 +1,1 @@
+"""Reward-driven agents: an observation and a reward in, an action out."""

@@ -1,0 +1,217 @@
+"""The built-in learners. A setting that is left out is the one published for the nearest length."""
+
+import math
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dustloop.agents.learners import context_tree, tabular
+from dustloop.agents.learners.mc_aixi import mc_aixi, search_size
+from dustloop.agents.learners.settings import (
+    FREQ,
+    HLQ_LAMBDA,
+    MC_AIXI,
+    Q_LAMBDA,
+    RANDOM,
+    Settings,
+    bits_for,
+)
+from dustloop.hal.draws import STATE_BITS, Buffer, draw_below
+from dustloop.hal.errors import InputError
+
+_PUBLISHED = {
+    # Freq's epsilon; Q's epsilon; Q0's gamma; Q-lambda's gamma; HLQ's lambda, epsilon and gamma.
+    1_000: (0.07, 0.04, 0.6, 0.6, 0.95, 0.04, 0.7),
+    3_000: (0.09, 0.03, 0.7, 0.6, 0.99, 0.04, 0.6),
+    10_000: (0.09, 0.02, 0.8, 0.8, 0.99, 0.02, 0.7),
+    30_000: (0.07, 0.01, 0.9, 0.9, 0.995, 0.01, 0.8),
+    100_000: (0.05, 0.005, 0.95, 0.95, 0.995, 0.005, 0.9),
+}
+_MAX_NODES = 12_000_000
+"""About 500 MB. A model that is this large goes on learning, but grows no further."""
+
+
+def act(settings: Settings, ints: Buffer, floats: Buffer, observation: int, reward: float) -> int:
+    """The kernel of them all."""
+    if settings.kind == RANDOM:
+        return draw_below(ints, settings.actions)
+    if settings.kind == FREQ:
+        return tabular.freq(settings, ints, floats, reward)
+    if settings.kind == MC_AIXI:
+        return mc_aixi(settings, ints, floats, observation, reward)
+    return tabular.q_learning(settings, ints, floats, observation, reward)
+
+
+class BuiltIn:
+    """Its memory is two flat buffers, on which `act` runs in plain Python unless told otherwise."""
+
+    def __init__(self, settings: Settings, rng: random.Random, ints: int, floats: Buffer) -> None:
+        shares = ("epsilon", "alpha", "lambda_", "decay")
+        for name in (*shares, "gamma"):
+            if not 0 <= (value := getattr(settings, name)) <= 1 or (name, value) == ("gamma", 1):
+                raise InputError(f"{name.rstrip('_')} must be from 0 to 1, and gamma below 1.")
+        # Numba would compile anew for a setting that came as a whole number.
+        reals: dict[str, Any] = {
+            n: float(getattr(settings, n)) for n in (*shares, "gamma", "initial")
+        }
+        self.settings = settings._replace(**reals)
+        self.ints, self.floats = np.zeros(ints, np.int64), floats
+        self.ints[0] = rng.getrandbits(STATE_BITS)
+        self._act, self._buffers = act, (self.ints.data, self.floats.data)
+
+    def __call__(self, observation: int, reward: float) -> int:
+        ints, floats = self._buffers
+        return self._act(self.settings, ints, floats, observation, float(reward))
+
+    def run_with(self, compiled_act: Callable[..., int]) -> None:
+        self._act, self._buffers = compiled_act, (self.ints, self.floats)  # type: ignore[assignment]
+
+
+class Random(BuiltIn):
+    def __init__(self, actions: int, rng: random.Random) -> None:
+        super().__init__(Settings(RANDOM, 1, actions), rng, 1, np.zeros(1))
+
+
+class Freq(BuiltIn):
+    def __init__(
+        self, actions: int, rng: random.Random, step_limit: int, epsilon: float | None = None
+    ) -> None:
+        settings = Settings(FREQ, 1, actions, _or_published(epsilon, step_limit, 0))
+        super().__init__(settings, rng, tabular.INTS, np.repeat((0.0, 0.0, 1.0), actions))
+
+
+class _WithValues(BuiltIn):
+    def __init__(self, settings: Settings, rng: random.Random) -> None:
+        size = settings.observations * settings.actions
+        super().__init__(settings, rng, tabular.INTS, np.repeat((settings.initial, 0.0, 1.0), size))
+
+
+class Q0(_WithValues):
+    def __init__(
+        self,
+        observations: int,
+        actions: int,
+        rng: random.Random,
+        step_limit: int,
+        epsilon: float | None = None,
+        gamma: float | None = None,
+        alpha: float = 0.5,
+        initial: float = 0.0,
+    ) -> None:
+        epsilon, gamma = _or_published(epsilon, step_limit, 1), _or_published(gamma, step_limit, 2)
+        super().__init__(
+            Settings(Q_LAMBDA, observations, actions, epsilon, initial, alpha, gamma), rng
+        )
+
+
+class QLearning(Q0):
+    """As in the Good and Evil experiment, whose first value of 2 was on rewards from 0 to 2."""
+
+    def __init__(self, observations: int, actions: int, rng: random.Random) -> None:
+        initial = 100 * (2 - 1 / (1 - 0.35))
+        super().__init__(
+            observations, actions, rng, 1, epsilon=0, gamma=0.35, alpha=0.05, initial=initial
+        )
+
+
+class QLambda(_WithValues):
+    def __init__(
+        self,
+        observations: int,
+        actions: int,
+        rng: random.Random,
+        step_limit: int,
+        epsilon: float | None = None,
+        gamma: float | None = None,
+        alpha: float = 0.5,
+        lambda_: float = 0.5,
+        initial: float = 0.0,
+    ) -> None:
+        epsilon, gamma = _or_published(epsilon, step_limit, 1), _or_published(gamma, step_limit, 3)
+        super().__init__(
+            Settings(Q_LAMBDA, observations, actions, epsilon, initial, alpha, gamma, lambda_), rng
+        )
+
+
+class HLQLambda(_WithValues):
+    def __init__(
+        self,
+        observations: int,
+        actions: int,
+        rng: random.Random,
+        step_limit: int,
+        epsilon: float | None = None,
+        gamma: float | None = None,
+        lambda_: float | None = None,
+        initial: float = 0.0,
+        softmax: bool = False,
+    ) -> None:
+        if lambda_ == 0:
+            raise InputError("hlq-lambda's lambda must be above 0.")
+        settings = Settings(
+            HLQ_LAMBDA,
+            observations,
+            actions,
+            epsilon=_or_published(epsilon, step_limit, 5),
+            initial=initial,
+            gamma=_or_published(gamma, step_limit, 6),
+            lambda_=_or_published(lambda_, step_limit, 4),
+            softmax=softmax,
+        )
+        super().__init__(settings, rng)
+
+
+class McAixi(BuiltIn):
+    def __init__(
+        self,
+        observations: int,
+        actions: int,
+        reward_levels: int,
+        rng: random.Random,
+        step_limit: int,
+        simulations: int = 100,
+        depth: int = 32,
+        horizon: int = 3,
+        epsilon: float = 0.05,
+        decay: float = 1.0,
+    ) -> None:
+        if not (
+            1 <= simulations <= 100_000
+            and 1 <= depth <= context_tree.MAX_DEPTH
+            and 1 <= horizon <= 100
+        ):
+            raise InputError(
+                "mc-aixi takes simulations up to 100000, depth to 61 and horizon to 100."
+            )
+        settings = Settings(
+            MC_AIXI,
+            observations,
+            actions,
+            epsilon,
+            decay=decay,
+            simulations=simulations,
+            depth=depth,
+            horizon=horizon,
+            reward_levels=reward_levels,
+            observation_bits=bits_for(observations),
+            reward_bits=bits_for(reward_levels),
+            action_bits=bits_for(actions),
+        )
+        per_step = (settings.observation_bits + settings.reward_bits) * (depth + 1)
+        nodes = context_tree.first_node(settings) + min(
+            _MAX_NODES, (step_limit + horizon + 2) * per_step
+        )
+        settings = settings._replace(max_nodes=nodes)
+        size = 4 * nodes + search_size(settings)  # Pages that are never touched cost no memory.
+        super().__init__(settings, rng, size, np.zeros(size))
+        self.floats[0] = epsilon
+        context_tree.plant(settings, self.ints, self.floats)
+
+
+def _or_published(value: float | None, step_limit: int, column: int) -> float:
+    if value is not None:
+        return value
+    nearest = min(_PUBLISHED, key=lambda length: abs(math.log(length / max(1, step_limit))))
+    return _PUBLISHED[nearest][column]

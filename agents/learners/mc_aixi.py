@@ -1,0 +1,122 @@
+"""Kernels of MC-AIXI: it learns a context-tree model, and plans in it with rho-UCT.
+
+The search tree lies after the model's nodes, at the same places in `ints` and `floats`. Its node is
+visits, percept and next sibling; then for each action its visits, with its mean return in `floats`;
+then for each action its first child. `floats[0]` is the chance of exploring.
+"""
+
+import math
+
+from dustloop.agents.learners import context_tree as model
+from dustloop.agents.learners.settings import Settings, reward_level
+from dustloop.agents.learners.tabular import best_of
+from dustloop.hal.draws import Buffer, draw_below, draw_share
+
+_PERCEPT, _SIBLING, _ACTIONS = 1, 2, 3
+
+
+def search_size(settings: Settings) -> int:
+    """The path of one simulation, and then the nodes."""
+    return 3 * settings.horizon + (settings.simulations + 2) * (_ACTIONS + 2 * settings.actions)
+
+
+def mc_aixi(
+    settings: Settings, ints: Buffer, floats: Buffer, observation: int, reward: float
+) -> int:
+    bits = settings.observation_bits + settings.reward_bits
+    percept = observation << settings.reward_bits | reward_level(reward, settings.reward_levels)
+    for tree in range(bits):
+        model.learn(settings, ints, floats, tree, percept >> bits - 1 - tree & 1, False)
+    explores = draw_share(ints) < floats[0]
+    floats[0] *= settings.decay
+    action = draw_below(ints, settings.actions) if explores else _plan(settings, ints, floats)
+    model.append(ints, action, settings.action_bits)
+    return action
+
+
+def _plan(settings: Settings, ints: Buffer, floats: Buffer) -> int:
+    root = 4 * settings.max_nodes + 3 * settings.horizon
+    free = _clear(settings, ints, floats, root)
+    history, history_bits, nodes = ints[model.HISTORY], ints[model.HISTORY_BITS], ints[model.NODES]
+    for _ in range(settings.simulations):
+        free = _simulate(settings, ints, floats, root, free)
+        model.undo(ints, floats)
+        ints[model.HISTORY], ints[model.HISTORY_BITS], ints[model.NODES] = (
+            history,
+            history_bits,
+            nodes,
+        )
+    return best_of(ints, floats, root + _ACTIONS, settings.actions)
+
+
+def _simulate(settings: Settings, ints: Buffer, floats: Buffer, root: int, free: int) -> int:
+    """Down the tree, and at random from the first new node on. Returns the next free place."""
+    path, node = root - 3 * settings.horizon, root
+    for step in range(settings.horizon):
+        is_last = step == settings.horizon - 1
+        if node and not ints[node]:
+            ints[node], node = 1, 0
+        action = (
+            _select(settings, ints, floats, node) if node else draw_below(ints, settings.actions)
+        )
+        model.append(ints, action, settings.action_bits)
+        percept = _sample(settings, ints, floats, is_last)
+        ints[path + 3 * step], ints[path + 3 * step + 1] = node, action
+        ints[path + 3 * step + 2] = percept & (1 << settings.reward_bits) - 1
+        if node and not is_last:
+            first_child = node + _ACTIONS + settings.actions + action
+            node = ints[first_child]
+            while node and ints[node + _PERCEPT] != percept:
+                node = ints[node + _SIBLING]
+            if not node:
+                node, free = free, _clear(settings, ints, floats, free)
+                ints[node + _PERCEPT], ints[node + _SIBLING] = percept, ints[first_child]
+                ints[first_child] = node
+    onward = 0
+    for step in range(settings.horizon - 1, -1, -1):
+        node, slot = ints[path + 3 * step], _ACTIONS + ints[path + 3 * step + 1]
+        onward += ints[path + 3 * step + 2]
+        if node:
+            ints[node] += 1
+            ints[node + slot] += 1
+            floats[node + slot] += (onward - floats[node + slot]) / ints[node + slot]
+    return free
+
+
+def _select(settings: Settings, ints: Buffer, floats: Buffer, node: int) -> int:
+    """An untried action at random, or else the one with the highest upper bound."""
+    reach = (
+        settings.horizon * ((1 << settings.reward_bits) - 1) * math.sqrt(2 * math.log(ints[node]))
+    )
+    best, best_bound, untried = 0, -1.0, 0
+    for action in range(settings.actions):
+        visits = ints[node + _ACTIONS + action]
+        if not visits:
+            untried += 1
+            if draw_below(ints, untried) == 0:
+                best = action
+        elif not untried:
+            bound = floats[node + _ACTIONS + action] + reach / math.sqrt(visits)
+            if bound > best_bound:
+                best, best_bound = action, bound
+    return best
+
+
+def _sample(settings: Settings, ints: Buffer, floats: Buffer, is_last: bool) -> int:
+    """Each bit has its own tree, so what the last percept would teach could never be used."""
+    percept = 0
+    for tree in range(settings.observation_bits + settings.reward_bits):
+        bit = int(draw_share(ints) < model.chance_of_one(settings, ints, floats, tree))
+        if is_last:
+            model.append(ints, bit, 1)
+        else:
+            model.learn(settings, ints, floats, tree, bit, True)
+        percept = percept << 1 | bit
+    return percept
+
+
+def _clear(settings: Settings, ints: Buffer, floats: Buffer, node: int) -> int:
+    end = node + _ACTIONS + 2 * settings.actions
+    for place in range(node, end):
+        ints[place], floats[place] = 0, 0.0
+    return end

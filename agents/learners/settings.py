@@ -1,0 +1,35 @@
+"""All that a built-in learner's kernels need to know, as numbers."""
+
+from typing import NamedTuple
+
+RANDOM, FREQ, Q_LAMBDA, HLQ_LAMBDA, MC_AIXI = range(5)
+
+
+class Settings(NamedTuple):
+    kind: int
+    observations: int
+    actions: int
+    epsilon: float = 0.0
+    initial: float = 0.0
+    alpha: float = 0.0
+    gamma: float = 0.0
+    lambda_: float = 0.0
+    softmax: bool = False
+    decay: float = 1.0
+    simulations: int = 0
+    depth: int = 0
+    horizon: int = 0
+    reward_levels: int = 0
+    observation_bits: int = 0
+    reward_bits: int = 0
+    action_bits: int = 0
+    max_nodes: int = 0
+
+
+def bits_for(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def reward_level(reward: float, levels: int) -> int:
+    """A kernel: from -100 and 100 to 0 and the highest level."""
+    return int((min(100.0, max(-100.0, reward)) + 100) / 200 * (levels - 1) + 0.5)

@@ -1,0 +1,1 @@
+"""The intelligence tests, put together from agents, environments and rules."""

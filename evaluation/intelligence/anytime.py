@@ -1,0 +1,133 @@
+"""The Anytime Intelligence Test, and its Good and Evil prototype."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from statistics import fmean
+from typing import NamedTuple
+
+from dustloop.evaluation.learner import Learner, Terms, checked_action, in_use
+from dustloop.sim.environments.good_and_evil import Exercise, Space
+from dustloop.sim.seeds import between, stream
+
+Taker = Callable[[Exercise, Terms], Learner]
+"""Makes a fresh learner. Only an oracle, or a person's display, looks at the exercise."""
+
+PROTOTYPE_CELLS = range(3, 10)
+MAX_STEPS = 100_000
+"""In one exercise."""
+_CATALOGUE = 1500
+
+
+class Outcome(NamedTuple):
+    cells: int
+    complexity: int
+    steps: int
+    reward: float
+    """The mean, from -1 to 1."""
+
+
+def prototype(taker: Taker, seed: int) -> Iterator[Outcome]:
+    """Seven exercises that grow in size, with no clock."""
+    for cells in PROTOTYPE_CELLS:
+        space, steps = Space.draw(cells, stream(seed, f"space/{cells}")), 10 * (cells - 1)
+        rewards = _play(taker, space, f"{seed}/{cells}", steps, lambda _: True)
+        yield Outcome(cells, space.complexity, steps, fmean(rewards))
+
+
+def adaptive(
+    taker: Taker, seed: int, first_limit: float, budget: float, *, by_steps: bool
+) -> Iterator[Outcome]:
+    """Complexity follows the rewards, and the time limit grows by half with each exercise.
+
+    The score so far is the mean of the outcomes so far. Times are seconds or, `by_steps`, steps.
+    """
+    rng = stream(seed, "spaces")
+    unused: dict[int, list[Space]] = {}
+    for space in dict.fromkeys(Space.draw(between(2, 9, rng), rng) for _ in range(_CATALOGUE)):
+        unused.setdefault(space.complexity, []).append(space)
+    level, limit = 1.0, first_limit
+    for number in count():
+        if (budget := budget - limit) < 0 or not unused:
+            return
+        level = min(level, max(unused))
+        while not (fitting := [each for each in unused if level - 1 <= each <= level]):
+            level += 1
+        space = _take(unused, max(fitting), rng)
+        clock = _StepClock(limit) if by_steps else _WallClock(limit)
+        rewards = _play(taker, space, f"{seed}/{number}", MAX_STEPS, clock.is_in_time)
+        counted = rewards[: clock.counted(len(rewards))]
+        reward = fmean(counted) if counted else 0.0
+        yield Outcome(space.cells, space.complexity, len(rewards), reward)
+        level, limit = max(1.0, level + level * reward / 2), 1.5 * limit
+
+
+def oracle(exercise: Exercise, terms: Terms) -> Learner:
+    """It knows the pattern, and so where Good and Evil will be after this step."""
+
+    def act(observation: int, reward: float) -> int:
+        (good, evil), leads_to = exercise.aims(), exercise.space.leads_to
+        if good == evil and good != exercise.good:
+            good = exercise.good  # It may have to yield.
+
+        def worth(cell: int) -> tuple[bool, bool, bool]:
+            return cell == good, cell != evil, good in leads_to[cell]
+
+        return max(range(terms.actions), key=lambda action: worth(leads_to[exercise.agent][action]))
+
+    return act
+
+
+class _StepClock:
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+
+    def is_in_time(self, steps: int) -> bool:
+        return steps <= self._limit
+
+    def counted(self, steps: int) -> int:
+        return steps
+
+
+class _WallClock(_StepClock):
+    """It starts once the agent has been built."""
+
+    _started_s = _last_s = 0.0
+
+    def is_in_time(self, steps: int) -> bool:
+        if not steps:
+            self._started_s = time.perf_counter()
+        elapsed_s = time.perf_counter() - self._started_s
+        self._last_s = elapsed_s if elapsed_s <= self._limit else self._last_s
+        return elapsed_s <= self._limit
+
+    def counted(self, steps: int) -> int:
+        """An agent that stalls after good rewards loses the latest of them."""
+        return steps if steps == MAX_STEPS else math.floor(steps * self._last_s / self._limit)
+
+
+def _play(
+    taker: Taker, space: Space, name: str, step_limit: int, is_in_time: Callable[[int], bool]
+) -> list[int]:
+    exercise = Exercise(space, stream(0, f"exercise/{name}"))
+    learner = taker(
+        exercise, Terms(space.cells**3, space.actions, 3, step_limit, stream(0, f"agent/{name}"))
+    )
+    rewards: list[int] = []
+    with in_use(learner):
+        is_in_time(0)
+        for steps in islice(count(1), step_limit):
+            action = learner(exercise.observation, 100.0 * rewards[-1] if rewards else 0.0)
+            if not is_in_time(steps):
+                break
+            rewards.append(exercise.step(checked_action(action, space.actions)))
+    return rewards
+
+
+def _take(unused: dict[int, list[Space]], complexity: int, rng: random.Random) -> Space:
+    spaces = unused[complexity]
+    if len(spaces) == 1:
+        del unused[complexity]
+    return spaces.pop(between(0, len(spaces) - 1, rng))

@@ -1,0 +1,12 @@
+"""A computable stand-in for Kolmogorov complexity."""
+
+
+def lempel_ziv(text: bytes) -> int:
+    """Lempel and Ziv's count of 1976: the phrases, each the shortest that cannot be copied."""
+    phrases = start = 0
+    while start < len(text):
+        end = start + 1
+        while end <= len(text) and text.find(text[start:end], 0, end - 1) >= 0:
+            end += 1
+        phrases, start = phrases + 1, end
+    return phrases
