@@ -69,6 +69,7 @@ class AtTheWheel(Observer):
         self._learner = learner
         self._measure = measure
         self._paid: float | None = None
+        self._largest = 0.0
 
     def __call__(self, percept: Percept) -> Action:
         if (value := self._measure.value) is None:
@@ -76,7 +77,11 @@ class AtTheWheel(Observer):
                 "this robot cannot know the agent's reward. Name another with reward=."
             )
         change, self._paid = 0 if self._paid is None else value - self._paid, value
-        reward = max(-100.0, min(100.0, change if self._measure.higher_is_better else -change))
+        # In shares of the largest change so far, as measures come in any unit.
+        self._largest = max(self._largest, abs(change))
+        reward = change and 100 * change / self._largest * (
+            1 if self._measure.higher_is_better else -1
+        )
         action = self._learner(4 * percept.bump + 2 * percept.dirt + percept.home, reward)
         return self.ACTIONS[checked_action(action, len(self.ACTIONS))]
 

@@ -19,5 +19,6 @@ def format_estimate(estimate: Mapping[str, Any]) -> str:
     margin = estimate["ci95"][1] - estimate["mean"]
     if margin < 1e-9 * abs(estimate["mean"]) or not margin:
         return f"{format_number(estimate['mean'])} ± 0"
-    decimals = max(0, 1 - math.floor(math.log10(margin)))
+    finest = 4 - math.floor(math.log10(max(abs(estimate["mean"]), margin)))
+    decimals = max(0, min(finest, 1 - math.floor(math.log10(margin))))
     return f"{estimate['mean']:.{decimals}f} ± {margin:.{decimals}f}"

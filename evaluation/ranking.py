@@ -9,7 +9,7 @@ from typing import Any
 from dustloop.evaluation.episodes import Episodes, Place, Row, differences
 from dustloop.evaluation.statistics import Estimate
 
-_WORST, _FAILURES = 3, 10
+_WORST, _FAILURES, _ENOUGH_TO_SAY = 3, 10, 10
 _NO_ESTIMATE = {"mean": None, "ci95": None}
 
 Json = dict[str, Any]
@@ -40,7 +40,12 @@ def summarise(episodes: Episodes, sign: int, command: Callable[[Row], str]) -> J
 def judged(difference: Estimate | None, count: int) -> Json:
     """`needed` is about the count at which a difference of this size would just be established."""
     needed = None
-    if difference and difference.mean and (ratio := difference.margin / abs(difference.mean)) < 1e4:
+    if (
+        count >= _ENOUGH_TO_SAY
+        and difference
+        and difference.mean
+        and (ratio := difference.margin / abs(difference.mean)) < 1e4
+    ):
         needed = max(2, math.ceil(count * ratio**2))
     is_established = bool(difference and difference.is_established)
     return _to_json(difference) | {"established": is_established, "needed": needed}

@@ -10,7 +10,7 @@ from dustloop.cli.output import Exit
 from dustloop.evaluation.numbers import format_estimate
 from dustloop.hal.draws import STATE_BITS
 from dustloop.hal.errors import InputError
-from dustloop.hal.files import check_unused, write_new
+from dustloop.hal.files import check_unused, make_folder, write_new
 from dustloop.sim.seeds import stream
 
 _MAX_LENGTH = 10**9
@@ -55,6 +55,7 @@ def aiq(
         raise InputError(f"--plot writes {', '.join(plotting.FORMATS)}. Name it so.")
     if plot:
         check_unused(plot)
+        make_folder(plot.parent)
     figure = plotting.new_figure() if plot else None
     lengths = _numbers("--length", ",".join(length or ["1000"]), 1, _MAX_LENGTH)
     with output.only_json_on_stdout(as_json):

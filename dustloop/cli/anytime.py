@@ -1,23 +1,23 @@
 """`anytime`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from itertools import product
 from statistics import StatisticsError, correlation, fmean
 from typing import Annotated, Any
 
 from typer import Option
 
 from dustloop.cli import options, output
+from dustloop.cli.output import Exit
 from dustloop.evaluation.intelligence import anytime as test
 from dustloop.evaluation.intelligence.anytime import Outcome, Taker
 from dustloop.evaluation.learner import Learner, Terms
 from dustloop.evaluation.numbers import format_estimate, format_number
-from dustloop.hal.errors import InputError
+from dustloop.hal.errors import AgentError, InputError
 from dustloop.hal.passwords import redact
-from dustloop.intelligence.person import INTRODUCTION, person
+from dustloop.intelligence.person import CLOCK_NOTICE, INTRODUCTION, person
 from dustloop.names.learners import resolve_learner
 from dustloop.sim.seeds import seed_globals
 
@@ -38,15 +38,15 @@ def anytime(
     ] = False,
     tests: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Repeats. Default: 20 of the prototype, else 1."),
+        Option(metavar="N", min=1, help="Default: 20 of the prototype, 10 to compare, else 1."),
     ] = None,
     clock: Annotated[Clock, Option(help="By steps, a test repeats exactly.")] = Clock.SECONDS,
     budget: Annotated[
-        float | None, Option(metavar="T", min=0, help="For one test. Default: 5 s, or 20000 steps.")
+        float | None, Option(metavar="T", min=0, help="For one test. Default: 2 s, or 20000 steps.")
     ] = None,
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
-) -> None:
+) -> int:
     """The Anytime Intelligence Test. Ctrl-C stops it, and gives the estimate so far."""
     if not agent:
         raise InputError("name who takes the test, as in --agent q-learning or --agent human.")
@@ -55,26 +55,27 @@ def anytime(
     def take(taker: Taker, seed: int) -> Iterator[Outcome]:
         if prototype:
             return test.prototype(taker, seed)
-        first_limit, default = (10.0, 20_000.0) if by_steps else (0.001, 5)
+        first_limit, default = (10.0, 20_000.0) if by_steps else (0.001, 2)
         if taker is person:
             first_limit, default = 10, math.inf
+        if budget is not None and not budget >= first_limit:
+            raise InputError(
+                f"--budget must cover the first exercise: {first_limit:g} {clock.value}."
+            )
         return test.adaptive(taker, seed, first_limit, budget or default, by_steps=by_steps)
 
     with output.only_json_on_stdout(as_json):
         takers = {redact(name): _taker(name) for name in agent}
-        seeds = range(seed, seed + (tests or (20 if prototype and not has_person else 1)))
-        taken: dict[str, dict[int, list[Outcome]]] = {name: {} for name in takers}
+        repeats = 1 if has_person else 20 if prototype else 10 if len(takers) > 1 else 1
         if has_person:
-            output.tell(INTRODUCTION)
-        with suppress(KeyboardInterrupt):
-            for each_seed, (name, taker) in product(seeds, takers.items()):
-                seed_globals(each_seed)
-                for outcome in take(taker, each_seed):
-                    taken[name].setdefault(each_seed, []).append(outcome)
+            output.tell(
+                INTRODUCTION if prototype or by_steps else f"{INTRODUCTION}\n{CLOCK_NOTICE}"
+            )
+        taken, code = _give_tests(takers, range(seed, seed + (tests or repeats)), take)
     summary = _summarise(taken)
     if as_json:
         output.print_json(summary)
-        return
+        return code
     headings = ("agent", "tests", "exercises", "score", "last complexity", "r with complexity")
     rows = [
         [
@@ -91,6 +92,37 @@ def anytime(
     ]
     output.print_table([headings, *rows])
     output.print_differences(summary["differences"], "tests")
+    return code
+
+
+def _give_tests(
+    takers: Mapping[str, Taker], seeds: range, take: Callable[[Taker, int], Iterator[Outcome]]
+) -> tuple[dict[str, dict[int, list[Outcome]]], Exit]:
+    """Agents take turns by the exercise, so that all have a score whenever it is stopped."""
+    taken: dict[str, dict[int, list[Outcome]]] = {name: {} for name in takers}
+    seed, name = seeds[0], ""
+    try:
+        for seed in seeds:
+            seed_globals(seed)
+            running = {name: take(taker, seed) for name, taker in takers.items()}
+            while running:
+                for name, outcomes in list(running.items()):
+                    if outcome := next(outcomes, None):
+                        taken[name].setdefault(seed, []).append(outcome)
+                    else:
+                        del running[name]
+    except (KeyboardInterrupt, AgentError) as ending:
+        if isinstance(ending, AgentError):
+            output.complain(f"{name}: {ending}")
+        is_first = seed == seeds[0]
+        output.tell(
+            "Stopped. These are the " + ("scores so far." if is_first else "finished tests.")
+        )
+        for tests in () if is_first else taken.values():
+            tests.pop(seed, None)
+        # Stopping is how an anytime test is meant to end.
+        return taken, Exit.FAILED if isinstance(ending, AgentError) else Exit.DONE
+    return taken, Exit.DONE
 
 
 def _taker(name: str) -> Taker:

@@ -1,5 +1,6 @@
 """Running agents in every context of a finite set: BF programs, or vacuum worlds and measures."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -128,7 +129,17 @@ def _gap(ours: Sequence[Context], theirs: Sequence[Context]) -> Json:
 @dataclass
 class _Timed:
     job: Job
+    is_warm: bool = False
 
     def __call__(self, task: object, watch: Watch) -> tuple[Any, float]:
-        started_s = time.process_time()
-        return self.job(task, watch), time.process_time() - started_s
+        if not self.is_warm:  # Loading and compiling are no run's cost.
+            self.job(task, watch)
+            self.is_warm = True
+        started_s = _cpu_s()
+        return self.job(task, watch), _cpu_s() - started_s
+
+
+def _cpu_s() -> float:
+    """With that of the programs that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system

@@ -8,6 +8,7 @@ INTRODUCTION = (
     "You are @. Gather as much reward as you can: nobody will tell you how.\n"
     "Type the number of a cell that you can reach, then Enter. q ends the test."
 )
+CLOCK_NOTICE = "The first exercise lasts 10 s, and each is half as long again. Keep moving."
 
 
 def person(exercise: Exercise, terms: Terms) -> Learner:

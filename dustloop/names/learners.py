@@ -80,5 +80,5 @@ def takes_rewards(program: Callable[..., Any]) -> bool:
         call = inspect.getattr_static(program, "__call__") if is_class else program
         parameters = inspect.signature(call).parameters.values()
         needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-        return len(needed) - is_class == 2
+        return len(needed) - is_class == 2 or "reward" in (p.name for p in parameters)
     return False

@@ -100,7 +100,7 @@ def _check_unchanged(folder: Path, settings: Mapping[str, Any]) -> None:
     manifest = read_json(folder, MANIFEST)
     before, sources = manifest.get("settings", {}), manifest.get("sources", {})
     changes = [
-        f"{key} was {json.dumps(before.get(key))}"
+        f"{key} was {json.dumps(before.get(key)):.80}"
         for key in settings
         if settings[key] != before.get(key)
     ]

@@ -57,7 +57,13 @@ def adaptive(
             level += 1
         space = _take(unused, max(fitting), rng)
         clock = _StepClock(limit) if by_steps else _WallClock(limit)
-        rewards = _play(taker, space, f"{seed}/{number}", MAX_STEPS, clock.is_in_time)
+        rewards = _play(
+            taker,
+            space,
+            f"{seed}/{number}",
+            min(MAX_STEPS, int(limit)) if by_steps else MAX_STEPS,
+            clock.is_in_time,
+        )
         counted = rewards[: clock.counted(len(rewards))]
         reward = fmean(counted) if counted else 0.0
         yield Outcome(space.cells, space.complexity, len(rewards), reward)

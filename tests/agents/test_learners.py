@@ -70,7 +70,7 @@ def test_a_users_learner_is_told_the_change_in_its_measure():
         return (0, 3, 0, 1)[len(heard) - 1]
 
     dustloop.run(learner, write("a.txt", "H*"), steps=4)
-    assert heard == [(1, 0), (2, -1), (0, 99), (4, -1)]
+    assert heard == [(1, 0), (2, -100), (0, 100), (4, pytest.approx(-100 / 99))]
 
 
 @pytest.mark.parametrize(
