@@ -21,6 +21,7 @@ _CONTACT_MARGIN_M = 0.03
 """A bump this close to where a wall would be is taken for a wall's. Doubt widens it."""
 _FEEL_FROM_M = {0: 0.01, 1: 0.016, -1: 0.016}
 """By left turns: the doubt from which it is worth feeling for a wall on that side."""
+_SIDESTEPS_M = (0.015, -0.015, 0.035, -0.035)
 
 _log = logging.getLogger(__name__)
 
@@ -163,7 +164,7 @@ class Pilot(Robot):
         if self._has_company:  # A robot is met later than a wall, and must not be taken for one.
             margin_m = min(margin_m, (self._to_go_at_wall_m - self._to_go_at_robot_m) / 2)
         to_go_m = self._drive_to(ahead, margin_m)
-        if to_go_m is None:
+        if to_go_m is None or (ahead in self._visited and self._squeeze_through_to(ahead)):
             self._cell = ahead
             self._visited.add(ahead)
             return True
@@ -172,6 +173,31 @@ class Pilot(Robot):
             self._motion.odometry.meet_wall(east, north, early_m)
         self._visited.discard(ahead)
         self._drive_to(self._cell, margin_m)
+        return False
+
+    def _squeeze_through_to(self, cell: Cell) -> bool:
+        """A door that it came through may be barely wider than it is. Try a little to each side."""
+        if self._aligned or self._has_company:
+            return False
+        motion, facing = self._motion, self._quarter_turns
+        left_east, left_north = DIRECTIONS[(facing + 1) % 4]
+
+        def drive_beside(place: Cell, left_m: float, quarter_turns: int) -> bool:
+            x_m, y_m = (
+                place[0] * self._cell_m + left_east * left_m,
+                place[1] * self._cell_m + left_north * left_m,
+            )
+            return motion.drive_to(x_m, y_m, quarter_turns, math.inf, -math.inf) is None
+
+        left_m = 0.0
+        for next_left_m in _SIDESTEPS_M:
+            drive_beside(self._cell, left_m, facing)
+            side = facing + (1 if next_left_m > left_m else -1)
+            motion.turn_to(side * math.pi / 2)
+            drive_beside(self._cell, left_m := next_left_m, side)
+            motion.turn_to(facing * math.pi / 2)
+            if drive_beside(cell, left_m, facing):
+                return True
         return False
 
     def _feel_for_walls(self) -> None:

@@ -138,3 +138,20 @@ def test_counts_that_start_again_from_zero_are_a_fault():
 
     result = dustloop.run("script:FF", robot=Restarting(), profile=PROFILE)
     assert "the encoders jumped" in result.error
+
+
+def test_it_squeezes_back_through_a_door_that_it_came_through():
+    class NarrowDoor(IdealChassis):
+        """Its bumper brushes the frame once, halfway through the way back."""
+
+        has_brushed = False
+
+        def exchange(self, command):
+            reading = super().exchange(command)
+            rolled_m = (reading.left_counts + reading.right_counts) / 2 * PROFILE.metres_per_count
+            brushes = rolled_m > 0.7 and not self.has_brushed
+            self.has_brushed |= brushes
+            return reading._replace(bump=brushes)
+
+    result = dustloop.run("script:FLLF", robot=NarrowDoor(), profile=PROFILE)
+    assert (result.bumps, result.at_home) == (0, True)
