@@ -1,8 +1,12 @@
 """Keeping enough steps in hand to get home."""
 
-from dustloop.agents.mapping import HOME, Map, Stance
+from collections.abc import Sequence
+from functools import reduce
+
+from dustloop.agents.mapping import HOME, Map, Stance, after
 from dustloop.agents.search import Search
 from dustloop.hal.cells import Cell, neighbours
+from dustloop.hal.robot import Action
 
 _TWO_U_TURNS = 4
 
@@ -36,6 +40,11 @@ class Deadline:
         if target in map_.floor:
             if_free = self._steps_home.get((target, direction), if_free)
         return max(if_free, self._steps_home.get(stance, spare + 2) - 1) <= spare
+
+    def allows_plan(self, map_: Map, plan: Sequence[Action]) -> bool:
+        """For one that ends with a move forward."""
+        stance = reduce(after, plan[:-1], (map_.cell, map_.direction))
+        return self.allows(map_, len(plan) - 1, stance, after(stance, plan[-1])[0])
 
     def allows_a_step_in_place(self, map_: Map) -> bool:
         return self.allows(map_, -1, (map_.cell, map_.direction), map_.cell)

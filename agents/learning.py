@@ -8,7 +8,7 @@ from dustloop.agents.deadline import Deadline
 from dustloop.agents.designs import GoalBased, Learning
 from dustloop.agents.frontier import next_unexplored
 from dustloop.agents.goals import go_home
-from dustloop.agents.mapping import HOME, Map, after
+from dustloop.agents.mapping import HOME, Map
 from dustloop.agents.tour import Tour
 from dustloop.hal.cells import Cell, neighbours
 from dustloop.hal.errors import InputError
@@ -51,13 +51,8 @@ class LearningVacuum(Learning):
     def _clean(self, map_: Map) -> list[Action]:
         if map_.should_suck and self._deadline.allows_a_step_in_place(map_):
             return [Action.SUCK]
-        if plan := self._tour.next_leg() or next_unexplored(map_):
-            stance = (map_.cell, map_.direction)
-            for action in plan[:-1]:
-                stance = after(stance, action)
-            if self._deadline.allows(map_, len(plan) - 1, stance, after(stance, plan[-1])[0]):
-                return plan
-        return []
+        plan = self._tour.next_leg() or next_unexplored(map_)
+        return plan if plan and self._deadline.allows_plan(map_, plan) else []
 
     def _note(self, percept: Percept, _: Action) -> None:
         map_ = self._map

@@ -10,7 +10,7 @@ from dustloop.evaluation.records import End, Start, Step
 from dustloop.evaluation.tally import Result
 from dustloop.gym import register_on_import as _register_on_import
 from dustloop.hal.errors import AgentError, DustloopError, InputError, RobotError
-from dustloop.hal.robot import Action, FullPercept, Percept
+from dustloop.hal.robot import Action, FullPercept, HeardPercept, Percept
 
 __all__ = [
     "Action",
@@ -18,6 +18,7 @@ __all__ = [
     "DustloopError",
     "End",
     "FullPercept",
+    "HeardPercept",
     "InputError",
     "Measure",
     "Percept",

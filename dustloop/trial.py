@@ -11,13 +11,14 @@ from dustloop import run_logs
 from dustloop.evaluation.episode import Episode, default_step_limit
 from dustloop.evaluation.measure import Makers, Panel
 from dustloop.evaluation.player import Player, describe_fault
-from dustloop.evaluation.records import Observer, Run
+from dustloop.evaluation.records import Observer, Run, Usages
 from dustloop.evaluation.tally import Result, Tally
+from dustloop.hal.cells import Cell
 from dustloop.hal.chassis import Chassis
 from dustloop.hal.errors import InputError
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Robot
-from dustloop.names.agents import AgentSpec
+from dustloop.names.agents import AgentSpec, Minds
 from dustloop.names.robots import RobotSpec
 from dustloop.sim.dirt import regrowth
 from dustloop.sim.observable import with_full_view
@@ -29,6 +30,7 @@ from dustloop.stage import Stage
 
 if TYPE_CHECKING:
     from dustloop.hal.camera.camera import Camera
+    from dustloop.life import Life
 
 _log = logging.getLogger(__name__)
 
@@ -62,6 +64,16 @@ class Trial:
         if self.step_limit is not None and self.step_limit < 0:
             raise InputError(f"steps must be 0 or more, not {self.step_limit}.")
 
+    def settle(self, robot: RobotSpec, seed: int, first_visit: int = 0) -> "Life | None":
+        """The world's simulated residents, if it has any. They live on from visit to visit."""
+        spec = self.stage.world
+        if not (spec and spec.household and spec.residents and robot.is_simulated):
+            return None
+        from dustloop.life import Life  # NumPy is slow to import.
+
+        world = spec.build(seed).with_homes(len(self.agents))
+        return Life(spec.household, world, spec.household.options.open(seed), first_visit)
+
     def play(
         self,
         robot: RobotSpec,
@@ -69,20 +81,33 @@ class Trial:
         seats: Sequence[Seat] = (),
         *,
         visit: int = 0,
+        life: "Life | None" = None,
         trace: bool = True,
     ) -> list[Result]:
         """Run one episode. A fault or a signal in mid-run is in the results, not raised."""
-        with self.open(robot, seed, seats, visit=visit, trace=trace) as session:
+        with self.open(robot, seed, seats, visit=visit, life=life, trace=trace) as session:
             session.episode.play()
         pairs = zip(session.tallies, session.panels, strict=True)
         return [tally.result(panel.read()) for tally, panel in pairs]
 
     @contextmanager
     def open(
-        self, robot: RobotSpec, seed: int, seats: Sequence[Seat], *, visit: int, trace: bool
+        self,
+        robot: RobotSpec,
+        seed: int,
+        seats: Sequence[Seat],
+        *,
+        visit: int,
+        trace: bool,
+        life: "Life | None" = None,
     ) -> Iterator[Session]:
         """An episode that is ready to begin. Leaving closes its robots and logs."""
         stage, world = self.stage, self._world(seed, visit)
+        life = life or self.settle(robot, seed, visit)
+        minds: list[Minds] = [{"residents": life.mind} if life else {} for _ in self.agents]
+        meters = [_meter(each) for each in minds]
+        if life:
+            world = life.await_visit(visit)
         step_limit = self.step_limit
         if step_limit is None:
             step_limit = default_step_limit(len(world.floor) if world else 0)
@@ -109,13 +134,15 @@ class Trial:
                     team=[each.label for each in self.agents],
                     seat=index,
                     robot_id=robot_id,
+                    rooms=self._rooms(world, index) if "floor_plan" in spec.asks_for else {},
                     versions=run_logs.versions() if log else {},
                 )
                 runs.append(run)
                 tallies.append(Tally(trace=trace, log=log))
                 panels.append(Panel(self.measures))
                 audiences.append([tallies[-1], *(panels[-1:] if self.measures else ()), *observers])
-                agents.append(spec.build(run, {} if memory is None else memory, audiences[-1]))
+                memory = {} if memory is None else memory
+                agents.append(spec.build(run, memory, audiences[-1], minds[index]))
                 if log:
                     writer = run_logs.open_writer(log, durable=not robot.is_simulated)
                     audiences[-1].insert(0, stack.enter_context(writer))
@@ -134,9 +161,14 @@ class Trial:
 
                     camera = stack.enter_context(open_camera(robot, driver, world, profile))
                 piloted = self._pilot(driver, robot, runs[index], camera)
+                piloted = life.within_earshot(piloted, index) if life else piloted
                 truth = driver.truth if isinstance(driver, Simulated) else lambda: None
-                players.append(Player(agent, piloted, truth, runs[index], audiences[index]))
+                players.append(
+                    Player(agent, piloted, truth, runs[index], audiences[index], meters[index])
+                )
             change_world = self._regrowth(world, drivers[0], seed, visit)
+            if life:
+                change_world = stack.enter_context(life.hosting(list(map(_simulation, drivers))))
             yield Session(Episode(players, step_limit, change_world), tallies, panels)
 
     def _world(self, seed: int, visit: int) -> World | None:
@@ -152,6 +184,12 @@ class Trial:
             )
         return world
 
+    def _rooms(self, world: World | None, seat: int) -> dict[str, list[Cell]]:
+        if not (world and self.stage.world and (household := self.stage.world.household)):
+            return {}
+        (home_x, home_y), rooms = world.homes[seat], household.scenario.rooms
+        return {name: sorted((x - home_x, y - home_y) for x, y in rooms[name]) for name in rooms}
+
     def _pilot(
         self, driver: Robot | Chassis, spec: RobotSpec, run: Run, camera: "Camera | None"
     ) -> Robot:
@@ -164,7 +202,7 @@ class Trial:
                 stage.profile_of(spec),
                 stage.cell_m,
                 aligned=spec.aligned,
-                has_company=len(self.agents) > 1,
+                has_company=len(self.agents) > 1 or bool(stage.world and stage.world.residents),
                 locate=camera.locate if camera else None,
             )
         if variant.slip or variant.sensor_error:
@@ -188,9 +226,20 @@ class Trial:
         return lambda: simulation.drop_dirt(next(rounds))
 
 
+def _meter(minds: Minds) -> Callable[[], Usages]:
+    """What they count from now on. One that joins later has counted nothing yet."""
+    before = {whose: mind.usage() for whose, mind in minds.items()}
+
+    def since(whose: str) -> dict[str, str | int]:
+        now, then = minds[whose].usage(), before.get(whose, {})
+        return {k: v - int(then.get(k, 0)) if isinstance(v, int) else v for k, v in now.items()}
+
+    return lambda: {whose: since(whose) for whose in minds}
+
+
 def _simulation(driver: Robot | Chassis) -> Simulated:
     if not isinstance(driver, Simulated):
-        raise InputError("regrow and observable need a simulated robot. Leave them out.")
+        raise InputError("regrow, observable and residents need a built-in simulated robot.")
     return driver
 
 

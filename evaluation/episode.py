@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from dustloop.evaluation.interrupts import Interrupts
 from dustloop.evaluation.player import Player
+from dustloop.hal.errors import DustloopError, MindError, RobotError
 
 
 def default_step_limit(free_cells: int) -> int:
@@ -23,6 +24,8 @@ class Episode:
         self, players: Sequence[Player], step_limit: int, change_world: Callable[[], None] | None
     ) -> None:
         self.active: list[Player] = []
+        self.failure: DustloopError | None = None
+        """Of a mind or of the world, which cut all the players short."""
         self._players = players
         self._step_limit = step_limit
         self._change_world = change_world
@@ -54,10 +57,14 @@ class Episode:
             interrupts.held = False
             if interrupts.pending:
                 raise KeyboardInterrupt
-            for player in self.active:
-                player.choose(number)
-            if self._change_world:
-                self._change_world()
+            try:
+                for player in self.active:
+                    player.choose(number)
+                if self._change_world:
+                    self._change_world()
+            except (MindError, RobotError) as failure:
+                self._cut_short(failure)
+                return
             for player in self.active:
                 interrupts.held = False
                 step = player.act(number)
@@ -77,6 +84,12 @@ class Episode:
         for player in list(self.active):
             player.ended = "interrupted"
             self._retire(player, time.perf_counter() - self._started_s)
+
+    def _cut_short(self, failure: DustloopError) -> None:
+        self._interrupts.held, self.failure = True, failure
+        for player in self.active:
+            player.cut_short(str(failure))
+        self._retire_those_done()
 
     def _retire_those_done(self) -> None:
         wall_s = time.perf_counter() - self._started_s

@@ -10,7 +10,7 @@ from dustloop.evaluation.records import End, Ending, Record, Run, Start, Step
 from dustloop.hal.cells import check_cell_size
 from dustloop.hal.errors import InputError
 from dustloop.hal.profile import Profile
-from dustloop.hal.robot import PERCEPTS, Action, Pose, Report, Sighting
+from dustloop.hal.robot import PERCEPTS, Action, HeardPercept, Pose, Report, Sighting
 from dustloop.sim.truth import Truth
 from dustloop.sim.variant import Variant
 
@@ -63,7 +63,8 @@ SCHEMAS = {
 def encode(record: Record) -> tuple[str, Message]:
     """With its topic."""
     if isinstance(record, End):
-        return END_TOPIC, record._asdict()
+        ending = {"ended": record.ended, "wall_s": record.wall_s, "error": record.error}
+        return END_TOPIC, ending | ({"minds": record.minds} if record.minds else {})
     state = _encode_state(record.report, record.truth)
     if isinstance(record, Start):
         run = record.run
@@ -89,7 +90,11 @@ def decode(topic: str, message: Message) -> Record:
         return Start(*_decode_state(message), _decode_run(message))
     if topic != END_TOPIC or message["ended"] not in get_args(Ending):
         raise ValueError("a message is neither a start, a step nor an end")
-    return End(message["ended"], _number(message["wall_s"]), str(message["error"]))
+    minds = {
+        whose: {key: (str if key == "mind" else int)(value) for key, value in usage.items()}
+        for whose, usage in message.get("minds", {}).items()
+    }
+    return End(message["ended"], _number(message["wall_s"]), str(message["error"]), minds)
 
 
 def _decode_run(message: Message) -> Run:
@@ -111,6 +116,10 @@ def _decode_run(message: Message) -> Run:
         team=tuple(map(str, message.get("team", ()))),
         seat=int(message.get("seat", 0)),
         robot_id=str(message.get("robot_id") or "") or None,
+        rooms={
+            name: [(int(x), int(y)) for x, y in cells]
+            for name, cells in message.get("rooms", {}).items()
+        },
         versions=dict(message["versions"]),
     )
 
@@ -120,11 +129,13 @@ def _decode_settings(kind: type[_Settings], settings: Message) -> _Settings:
 
 
 def _encode_state(report: Report, truth: Truth | None) -> Message:
-    state = {
+    state: Message = {
         "next_percept": str(report.percept),
         "robot_s": float(report.clock_s),
         "pose": _encode_pose(report.pose),
     }
+    if isinstance(report.percept, HeardPercept):
+        state["heard"] = report.percept.heard
     if report.energy_j is not None:
         state["energy_j"] = float(report.energy_j)
     if report.doubt_m:
@@ -141,9 +152,11 @@ def _encode_state(report: Report, truth: Truth | None) -> Message:
 
 
 def _decode_state(message: Message) -> tuple[Report, Truth | None]:
-    seen = message.get("camera")
+    seen, percept = message.get("camera"), _PERCEPTS_BY_TEXT[message["next_percept"]]
+    if heard := message.get("heard"):
+        percept = HeardPercept(*percept, heard=tuple((str(a), str(b)) for a, b in heard))
     report = Report(
-        _PERCEPTS_BY_TEXT[message["next_percept"]],
+        percept,
         _decode_pose(message["pose"]),
         _number(message["robot_s"]),
         str(message.get("warning", "")),

@@ -8,6 +8,7 @@ from dustloop.evaluation.records import CUT_SHORT, End, Start, Step, witness_of
 from dustloop.evaluation.tally import Tally
 from dustloop.hal.cells import Cell, nearest_cell
 from dustloop.hal.errors import InputError, unknown
+from dustloop.hal.household import MIND_COUNTS
 from dustloop.hal.robot import Action
 from dustloop.sim.grid import ROUND_S
 
@@ -229,6 +230,20 @@ class Noise(Measure):
         self.value = 10 * math.log10(max(1.0, self._power / (step.number + 1)))
 
 
+class Mind(Measure):
+    """One of the `count`s of the language models in an episode."""
+
+    higher_is_better = False
+
+    def __init__(self, count: str = "fallbacks") -> None:
+        if count not in MIND_COUNTS:
+            raise unknown("count", count, MIND_COUNTS)
+        self.unit = count
+
+    def finish(self, end: End) -> None:
+        self.value = sum(int(usage.get(self.unit, 0)) for usage in end.minds.values())
+
+
 def _checked(evidence: str) -> str:
     if evidence not in _EVIDENCE:
         raise unknown("evidence", evidence, _EVIDENCE)
@@ -249,6 +264,7 @@ BUILT_IN: dict[str, Callable[..., Measure]] = {
             Dirt,
             Distance,
             Energy,
+            Mind,
             Noise,
             Steps,
         )

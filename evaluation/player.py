@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from types import FrameType
 
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Run, Start, Step
-from dustloop.hal.errors import AgentError, RobotError
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Run, Start, Step, Usages
+from dustloop.hal.errors import AgentError, MindError, RobotError
 from dustloop.hal.passwords import redact
 from dustloop.hal.robot import Action, Agent, Percept, Report, Robot, build
 from dustloop.sim.truth import Truth
@@ -25,7 +25,9 @@ class Player:
         truth: Callable[[], Truth | None],
         run: Run,
         observers: Sequence[Observer],
+        usages: Callable[[], Usages] = dict,
     ) -> None:
+        self._usages = usages
         self.observers = observers
         self.ended: Ending | None = None
         self._agent = self._timed(agent) if run.variant.think_cost else agent
@@ -54,7 +56,7 @@ class Player:
     def choose(self, number: int) -> None:
         try:
             action: object = self._agent(self.percept)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, MindError):
             raise
         except AgentError as error:
             action, self._error = _SHUT_OFF, str(error)
@@ -76,11 +78,14 @@ class Player:
             self.percept = report.percept
             step = build(Step, (number, percept, action, report, self._truth(), self._think_s))
         except Exception as error:
-            self.ended, self._error = "fault", describe_fault(error)
+            self.cut_short(describe_fault(error))
             return None
         if action is _SHUT_OFF:
             self.ended = "agent_error" if self._error else "shut_off"
         return step
+
+    def cut_short(self, cause: str) -> None:
+        self.ended, self._error = "fault", cause
 
     def dock(self) -> None:
         """The score stands, whatever happens here."""
@@ -92,7 +97,7 @@ class Player:
             self._error = f"{self._error}\n{failure}".lstrip()
 
     def end(self, wall_s: float) -> End:
-        return End(self.ended or "interrupted", wall_s, redact(self._error))
+        return End(self.ended or "interrupted", wall_s, redact(self._error), self._usages())
 
     def _timed(self, agent: Agent) -> Agent:
         def timed(percept: Percept) -> Action:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from dustloop.hal.cells import DEFAULT_CELL_M
+from dustloop.hal.cells import DEFAULT_CELL_M, Cell
 from dustloop.hal.profile import Profile
 from dustloop.hal.robot import Action, Percept, Report, Sighting
 from dustloop.sim.truth import Truth
@@ -13,6 +14,8 @@ from dustloop.sim.world import World
 
 Ending = Literal["shut_off", "step_limit", "agent_error", "fault", "interrupted"]
 CUT_SHORT = ("fault", "interrupted")
+Usages = Mapping[str, Mapping[str, str | int]]
+"""For `residents` and for `robot`, where they have a mind: its label, and what it has counted."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,8 @@ class Run:
     """This robot's place in the team."""
     robot_id: str | None = None
     """Its name in a fleet."""
+    rooms: Mapping[str, Sequence[Cell]] = field(default_factory=dict)
+    """Of the floor plan, if the agent was given one."""
     versions: Mapping[str, object] = field(default_factory=dict)
 
     def drawn_world(self) -> World | None:
@@ -69,6 +74,7 @@ class End(NamedTuple):
     ended: Ending
     wall_s: float
     error: str = ""
+    minds: Usages = MappingProxyType({})
 
 
 Record = Start | Step | End

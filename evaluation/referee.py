@@ -13,13 +13,13 @@ from dustloop.hal.camera.camera import Camera, Look
 from dustloop.hal.camera.specks import is_covered, is_dirty
 from dustloop.hal.cells import Cell, nearest_cell
 from dustloop.hal.errors import RobotError
-from dustloop.hal.robot import Action, Report, Robot, Sighting
+from dustloop.hal.robot import Action, Report, Robot, Sighting, Wrapped
 
 _NEAR_CELLS = 3
 """A cell that is still hidden once the robot is so far on waits for the last look."""
 
 
-class Refereed(Robot):
+class Refereed(Wrapped):
     """Adds the camera's verdict to each report: a piece is removed if it was seen, and then not.
 
     A frame is dear, so it looks at the whole floor only at the start and the end, and else once
@@ -27,7 +27,7 @@ class Refereed(Robot):
     """
 
     def __init__(self, robot: Robot, camera: Camera, run: Run) -> None:
-        self._robot = robot
+        super().__init__(robot)
         self._camera = camera
         self._run = run
         world = run.drawn_world()
@@ -77,15 +77,6 @@ class Refereed(Robot):
             self._dirty -= claimed
         # With no last look, there is no verdict.
         return self._judged(look, has_verdict=not is_last or bool(look and look.pose))
-
-    def undock(self) -> None:
-        self._robot.undock()
-
-    def dock(self) -> None:
-        self._robot.dock()
-
-    def close(self) -> None:
-        self._robot.close()
 
     def _inspect(self, look: Look, cells: Iterable[Cell]) -> None:
         cell_m, robot = self._run.cell_m, look.pose or self._report.pose

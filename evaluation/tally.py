@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dustloop.evaluation.measure import Measure, Measurement
-from dustloop.evaluation.records import CUT_SHORT, End, Ending, Start, Step, witness_of
+from dustloop.evaluation.records import CUT_SHORT, End, Ending, Start, Step, Usages, witness_of
 from dustloop.hal.robot import PERCEPTS, Action
 
 _SUCK = Action.SUCK
@@ -52,6 +52,7 @@ class Result:
     log: Path | None = None
     measures: Mapping[str, Measurement] = field(default_factory=dict)
     """Those that were asked for, by name."""
+    minds: Usages = field(default_factory=dict)
     actions: str = field(default="", repr=False)
     _percept_codes: bytes = field(default=b"", repr=False)
 
@@ -142,6 +143,7 @@ class Tally(Measure):
             error=self._end.error,
             log=self._log,
             measures=measures or {},
+            minds=dict(self._end.minds),
             actions=self._actions.decode(),
             _percept_codes=bytes(self._percept_codes),
         )

@@ -1,7 +1,7 @@
 """The lattice of places where a robot can stand."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
 
 from dustloop.hal.errors import InputError
 
@@ -23,6 +23,8 @@ class FloorPlan:
     floor: frozenset[Cell]
     """The free cells. Home is (0, 0)."""
     cell_m: float
+    rooms: Mapping[str, frozenset[Cell]] = field(default_factory=dict, hash=False)
+    """By name, where a scenario gives names."""
 
 
 def wall_distance_m(cell_m: float) -> float:

@@ -16,6 +16,14 @@ class NotInstalledError(InputError):
     """An optional package is needed and missing."""
 
 
+class MindError(InputError):
+    """A language model cannot be asked, so a run cannot go on."""
+
+
+class BudgetError(MindError):
+    """Its calls or tokens are used up."""
+
+
 class RobotError(DustloopError):
     """A robot, or the link to it, failed."""
 

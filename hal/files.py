@@ -40,9 +40,13 @@ def read_text(path: Path, limit_bytes: int) -> str:
 
 
 def read_settings_file(path: Path, version: int, limit_bytes: int = 16 * 1024) -> dict[str, Any]:
+    return parse_settings(read_text(path, limit_bytes), path, version)
+
+
+def parse_settings(text: str, path: Path, version: int) -> dict[str, Any]:
     """A TOML file's top-level settings, in lower case, less its version, which may be left out."""
     try:
-        table = tomllib.loads(read_text(path, limit_bytes))
+        table = tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Write `key = value` lines.") from None
     except ValueError as error:

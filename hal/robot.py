@@ -47,6 +47,14 @@ class FullPercept(Percept):
     dirty_cells: frozenset[Cell]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeardPercept(Percept):
+    """What an agent senses just after someone in a household has spoken to it."""
+
+    heard: tuple[tuple[str, str], ...]
+    """Each speaker's name, and their words."""
+
+
 PERCEPTS = tuple(Percept(bool(bits & 4), bool(bits & 2), bool(bits & 1)) for bits in range(8))
 """All eight, at index `bump * 4 + dirt * 2 + home`, so that hot loops need build none."""
 
@@ -111,3 +119,25 @@ class Robot(Resource):
 
     def dock(self) -> None:
         """Called after an episode that ran to its end. A robot that left a dock returns to it."""
+
+
+class Wrapped(Robot):
+    """Stands in front of another robot, and passes on whatever it does not override."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+
+    def reset(self) -> Report:
+        return self._robot.reset()
+
+    def step(self, action: Action) -> Report:
+        return self._robot.step(action)
+
+    def undock(self) -> None:
+        self._robot.undock()
+
+    def dock(self) -> None:
+        self._robot.dock()
+
+    def close(self) -> None:
+        self._robot.close()

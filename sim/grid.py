@@ -1,7 +1,7 @@
 """The rules of the vacuum world, in plain Python."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from dustloop.hal.cells import DIRECTIONS, Cell
 from dustloop.hal.errors import RobotError
@@ -36,7 +36,7 @@ class GridRobot(Robot, Simulated):
     def __init__(self, world: World, profile: Profile, home: Cell, dirt: set[Cell]) -> None:
         self.cell = self._home = home
         self.others: list[GridRobot] = []
-        self._floor = world.floor
+        self._floor = self._bare_floor = world.floor
         self._dirt = dirt
         self._sensed_dirt = dirt if profile.has_dirt_sensor else set()
         self._cell_m = world.cell_m
@@ -85,6 +85,9 @@ class GridRobot(Robot, Simulated):
 
     def drop_dirt(self, cells: Sequence[Cell]) -> None:
         self._dirt.update(cells)
+
+    def place_people(self, cells: Set[Cell]) -> None:
+        self._floor = self._bare_floor - cells
 
     def close(self) -> None:
         """There are no motors to stop."""

@@ -1,7 +1,7 @@
 """What a simulator knows and a robot cannot. It goes to measures and logs, never to the pilot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from dustloop.hal.cells import Cell
@@ -29,6 +29,10 @@ class Simulated(ABC):
     @abstractmethod
     def drop_dirt(self, cells: Sequence[Cell]) -> None: ...
 
+    @abstractmethod
+    def place_people(self, cells: Set[Cell]) -> None:
+        """They fill these cells, and no others, until they are placed anew."""
+
 
 class Relayed(Simulated):
     """Stands in front of another simulation."""
@@ -43,6 +47,9 @@ class Relayed(Simulated):
 
     def drop_dirt(self, cells: Sequence[Cell]) -> None:
         self._simulation.drop_dirt(cells)
+
+    def place_people(self, cells: Set[Cell]) -> None:
+        self._simulation.place_people(cells)
 
 
 class SimulatedChassis(Chassis, Simulated):

@@ -3,15 +3,15 @@
 import random
 from dataclasses import replace
 
-from dustloop.hal.robot import Action, Percept, Report, Robot
+from dustloop.hal.robot import Action, Percept, Report, Robot, Wrapped
 from dustloop.sim.variant import Variant
 
 
-class Unreliable(Robot):
+class Unreliable(Wrapped):
     """Draws the same numbers at every step, so that one seed gives every robot the same luck."""
 
     def __init__(self, robot: Robot, variant: Variant, rng: random.Random) -> None:
-        self._robot = robot
+        super().__init__(robot)
         self._variant = variant
         self._rng = rng
 
@@ -25,15 +25,6 @@ class Unreliable(Robot):
         else:
             self._report = self._robot.step(action)
         return self._misread()
-
-    def undock(self) -> None:
-        self._robot.undock()
-
-    def dock(self) -> None:
-        self._robot.dock()
-
-    def close(self) -> None:
-        self._robot.close()
 
     def _misread(self) -> Report:
         bits = (

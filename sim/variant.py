@@ -28,15 +28,15 @@ class Variant:
                 f"think_cost is points a second, from 0 to 1e9, not {self.think_cost:g}."
             )
 
-    def properties(self, robots: int) -> dict[str, bool | str]:
-        """Russell and Norvig's five, as one agent meets them."""
-        if self.regrow or robots > 1:
+    def properties(self, agents: int) -> dict[str, bool | str]:
+        """Russell and Norvig's five, as one of so many robots and people meets them."""
+        if self.regrow or agents > 1:
             change = "dynamic"
         else:
             change = "semi-dynamic" if self.think_cost else "static"
         return {
-            "accessible": self.observable and not self.sensor_error and robots == 1,
-            "deterministic": not (self.regrow or self.slip or robots > 1),
+            "accessible": self.observable and not self.sensor_error and agents == 1,
+            "deterministic": not (self.regrow or self.slip or agents > 1),
             "episodic": False,
             "static": change == "static",
             "dynamics": change,

@@ -17,6 +17,7 @@ from dustloop.cli.doctor import doctor
 from dustloop.cli.evaluate import evaluate
 from dustloop.cli.export import export, report
 from dustloop.cli.flash import flash
+from dustloop.cli.household import household
 from dustloop.cli.output import Exit, Warnings, complain, exit_code_of
 from dustloop.cli.parity import parity
 from dustloop.cli.record import record
@@ -31,7 +32,7 @@ from dustloop.hal.errors import DustloopError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(demo, run, parity, score, world, evaluate, report, replay, export, record),
-    *(aiq, aiq_trace, anytime, breadth),
+    *(aiq, aiq_trace, anytime, breadth, household),
     *(serve, flash, doctor, calibrate, teleop),
 ):
     app.command("eval" if command is evaluate else None)(command)

@@ -55,17 +55,23 @@ def report(
     measure: options.MeasureOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Make one offline HTML page of logs or an evaluation."""
+    """Make one offline HTML page of logs, an evaluation or a household."""
     from dustloop.evaluation.report.content import DEFAULT_MEASURES, gather
     from dustloop.evaluation.report.page import is_a_page, save_page
+    from dustloop.household.page import save_report
+    from dustloop.household.saved import Saved, is_a_household
     from dustloop.names.results import find_results
 
     if not is_a_page(out):
         check_unused(out)
     with output.only_json_on_stdout(as_json):
-        content = gather(*find_results(paths), resolve_measures(measure or DEFAULT_MEASURES))
-        save_page(out, "runs", content)
+        if len(paths) == 1 and is_a_household(paths[0]):
+            runs = save_report(Saved.read(paths[0]), out)["visits"]
+        else:
+            content = gather(*find_results(paths), resolve_measures(measure or DEFAULT_MEASURES))
+            save_page(out, "runs", content)
+            runs = content["runs"]
     if as_json:
-        output.print_json({"report": str(out), "runs": len(content["runs"])})
+        output.print_json({"report": str(out), "runs": len(runs)})
     else:
         print(out)

@@ -10,12 +10,13 @@ from dustloop.hal.errors import InputError
 
 AGENT_HELP = (
     "explorer, goal, utility, learning, bounce, stateful, rules, table, reflex, random, "
-    "script:FFLS, file.py:Name or module:Name."
+    "script:FFLS, 'generative:clean the kitchen', file.py:Name or module:Name."
 )
 AgentOption = Annotated[str, Option(metavar="NAME", help=AGENT_HELP)]
 WORLD_HELP = (
-    "A text world, a ROS or Valetudo map, or a class: square, rectangle, l-shape, irregular or "
-    "rooms. Options go after a colon, as in square:n=6,dirt=0.25,furniture=0.1,slip=0.05."
+    "A text world, a ROS or Valetudo map, a scenario, household:flat, or a class: square, "
+    "rectangle, l-shape, irregular or rooms. "
+    "Options go after a colon, as in square:n=6,dirt=0.25,furniture=0.1,slip=0.05."
 )
 WorldOption = Annotated[
     str | None, Option(metavar="NAME", help=f"{WORLD_HELP} Simulations default to square.")

@@ -11,7 +11,8 @@ from typing import Any
 from dustloop.evaluation.numbers import format_estimate, format_number
 from dustloop.evaluation.records import Observer, Step
 from dustloop.evaluation.tally import Result
-from dustloop.hal.errors import AgentError, DustloopError, RobotError
+from dustloop.hal.errors import AgentError, BudgetError, DustloopError, RobotError
+from dustloop.hal.household import MIND_COUNTS, MIND_FAILURES
 from dustloop.hal.passwords import redact
 from dustloop.hal.streams import STDERR, STDOUT, diverted
 
@@ -39,7 +40,7 @@ def exit_code_of(outcome: Result | DustloopError) -> Exit:
         return _EXIT_BY_ENDING.get(outcome.ended, Exit.FAULT if outcome.error else Exit.DONE)
     if isinstance(outcome, RobotError):
         return Exit.FAULT
-    return Exit.FAILED if isinstance(outcome, AgentError) else Exit.BAD_INPUT
+    return Exit.FAILED if isinstance(outcome, AgentError | BudgetError) else Exit.BAD_INPUT
 
 
 def tell(message: str) -> None:
@@ -103,6 +104,11 @@ def print_result_rows(
     print_table([[*headings, *keys], *rows])
 
 
+def describe_mind(usage: Mapping[str, str | int]) -> str:
+    shown = (key for key in MIND_COUNTS if usage.get(key) or key in usage.keys() - MIND_FAILURES)
+    return ", ".join([str(usage["mind"]), *(f"{usage[key]:,} {key}" for key in shown)])
+
+
 def _describe(result: Result) -> dict[str, str]:
     lines = {"score (onboard)": format_number(result.score)}
     if result.truth and result.truth.score != result.score:
@@ -122,6 +128,7 @@ def _describe(result: Result) -> dict[str, str]:
         "robot time": f"{result.robot_seconds:.1f} s",
         "wall time": f"{result.wall_seconds:.2f} s",
     }
+    lines |= {f"mind of the {whose}": describe_mind(usage) for whose, usage in result.minds.items()}
     if result.lost_at is not None:
         lines["lost from step"] = str(result.lost_at)
     return lines | ({"log": str(result.log)} if result.log else {})

@@ -58,7 +58,7 @@ def replay(
             spec = resolve_agent(agent)
             seed_globals(run.seed)
             audience: list[Observer] = []
-            program = spec.build(run, read_memory(memory) if memory else {}, audience)
+            program = spec.build(run, read_memory(memory) if memory else {}, audience, {})
             outcome = feed(recording, program, audience)
         rerun = None
         if world_out:

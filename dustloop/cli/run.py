@@ -77,6 +77,7 @@ def run(
             output.tell("warning: the agent does not ask for a memory, so --memory keeps nothing")
         first_visit = visits_so_far(memories[0])
         publisher = resources.enter_context(_open_publisher(publish, count)) if publish else None
+        life = trial.settle(spec, seed, first_visit)
         for visit in range(first_visit, first_visit + visits):
             if results and not (spec.is_simulated or yes):
                 confirm_ready(spec, stage, seed, visit)
@@ -87,7 +88,7 @@ def run(
                     path = seats[0].log or new_field_log()
                     observers = [*bar, publisher.follow(path)]
                     seats = [Seat(path, seats[0].memory, observers, publisher.robot_id)]
-                results += trial.play(spec, seed, seats, visit=visit, trace=as_json)
+                results += trial.play(spec, seed, seats, visit=visit, life=life, trace=as_json)
             if any(result.cut_short or result.error for result in results[-count:]):
                 break
     if visits * count == 1:

@@ -44,7 +44,7 @@ def world(
     if picture:
         write_new(picture, _draw(spec, built))
 
-    properties = spec.variant.properties(len(built.homes))
+    properties = spec.variant.properties(len(built.homes) + spec.residents)
     facts: dict[str, Any] = {"free_cells": len(built.floor), "dirt": len(built.dirt)}
     if spec.layout:
         facts |= {

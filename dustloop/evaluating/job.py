@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, NoReturn
@@ -16,7 +17,7 @@ from dustloop.evaluation.records import Observer, Run
 from dustloop.evaluation.tally import Result
 from dustloop.hal.errors import AgentError, InputError
 from dustloop.hal.robot import Agent
-from dustloop.names.agents import AgentSpec
+from dustloop.names.agents import AgentSpec, Minds
 from dustloop.sim.seeds import seed_globals
 from dustloop.trial import Seat, Trial
 
@@ -62,9 +63,10 @@ class EpisodeJob:
         memory: dict[str, Any] = {}
         results: list[Result] = []
         seed_globals(task.seed)
+        life = trial.settle(robot, task.seed)
         for visit in range(self.plan.visits):
             seat = Seat(log_folder and log_folder / f"{visit}.mcap", memory)
-            results += trial.play(robot, task.seed, [seat], visit=visit, trace=False)
+            results += trial.play(robot, task.seed, [seat], visit=visit, life=life, trace=False)
             if results[-1].ended == "interrupted":
                 raise KeyboardInterrupt
             if results[-1].error:
@@ -96,10 +98,12 @@ class _Watched(AgentSpec):
 
     watch: Watch
 
-    def build(self, run: Run, memory: dict[str, Any], audience: list[Observer]) -> Agent:
-        build = super().build
+    def build(
+        self, run: Run, memory: dict[str, Any], audience: list[Observer], minds: Minds
+    ) -> Agent:
+        build = partial(super().build, run, memory, audience)
         try:
-            return self.watch.over(self.watch.over(lambda _: build(run, memory, audience))(None))
+            return self.watch.over(self.watch.over(build)(minds))
         except AgentError as error:
             failure = error
 

@@ -12,6 +12,7 @@ from dustloop.names.worlds import split_world
 
 _MARKS = {
     ".json": re.compile(rb"ValetudoMap"),
+    ".toml": re.compile(rb"^\W*floor\s*=", re.I | re.M),
     ".txt": re.compile(rb"\A(\xef\xbb\xbf)?\s*(dustloop-world|[#F.*H \t]+\r?$)", re.I | re.M),
     **dict.fromkeys((".yaml", ".yml"), re.compile(rb"_thresh", re.IGNORECASE)),
 }
@@ -57,7 +58,7 @@ def _members(label: str) -> list[str]:
             else:
                 _log.warning("%s is no world, so it is left out", path)
     if not members:
-        raise InputError(f"{name} holds no world: no .txt drawing, ROS .yaml or Valetudo .json.")
+        raise InputError(f"{name} holds no world: no drawing, scenario, ROS map or Valetudo map.")
     return members
 
 

@@ -77,15 +77,17 @@ class Plan:
     def settings(self) -> dict[str, Any]:
         """As they may be saved: without passwords, and with what the files held."""
         stages = self.stages.values()
-        sources = (stage.world.source for stage in stages if stage.world)
+        specs = [stage.world for stage in stages if stage.world]
+        sources = (spec.source for spec in specs)
         drawings = [(each.rows, each.cell_m) for each in sources if isinstance(each, World)]
+        scenarios = [spec.household.scenario.text for spec in specs if spec.household]
         return self.__getstate__() | {
             "agents": list(self.agent_specs),
             "worlds": list(self.worlds.items()),
             "robot": self.robot_spec.label,
             "measures": list(map(redact, self.makers)),
             "profile": dict(next(iter(stages)).profile_settings),
-            WORLD_FILES: zlib.crc32(repr(drawings).encode()),
+            WORLD_FILES: zlib.crc32(repr([*drawings, *scenarios]).encode()),
             "dustloop": __version__,
         }
 

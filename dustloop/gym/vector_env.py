@@ -56,7 +56,11 @@ class VacuumVectorEnv(VectorEnv[_Array, _Array, _Array]):
         self._has_been_reset = False
         if not stage.profile_of(grid).has_dirt_sensor:
             raise InputError("with no dirt sensor there is no score to reward. Change the profile.")
-        if robot != "grid" or replace(self._spec.variant, gather=False) != PLAIN:
+        if (
+            robot != "grid"
+            or self._spec.residents
+            or replace(self._spec.variant, gather=False) != PLAIN
+        ):
             raise InputError("this runs the plain grid only. Pass vectorization_mode='sync'.")
         if min(number for number in (num_envs, steps, pool_size) if number is not None) < 1:
             raise InputError("num_envs, steps and pool_size must each be 1 or more.")

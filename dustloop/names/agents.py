@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dustloop import agents
 from dustloop.evaluation.learner import AtTheWheel
@@ -17,7 +17,12 @@ from dustloop.names.measures import resolve_measures
 from dustloop.names.recipe import Recipe, split_options
 from dustloop.sim.seeds import purpose_of, stream
 
+if TYPE_CHECKING:
+    from dustloop.agents.generative.mind import Mind
+
 AgentLike = str | Agent | Callable[..., Agent]
+Minds = dict[str, "Mind"]
+"""Of the `residents` and of the `robot`."""
 
 _BUILT_IN: dict[str, type] = {
     "bounce": agents.Bounce,
@@ -32,6 +37,7 @@ _BUILT_IN: dict[str, type] = {
     "table": agents.TableVacuum,
     "utility": agents.UtilityVacuum,
 }
+_GENERATIVE = "generative"
 _OFFERS = ("rng", "step_limit", "floor_plan", "memory")
 
 
@@ -47,8 +53,10 @@ class AgentSpec:
     def asks_for(self) -> tuple[str, ...]:
         return self.source.asks_for if isinstance(self.source, Recipe) else ()
 
-    def build(self, run: Run, memory: dict[str, Any], audience: list[Observer]) -> Agent:
-        """A reward-driven agent adds itself to the episode's `audience`."""
+    def build(
+        self, run: Run, memory: dict[str, Any], audience: list[Observer], minds: Minds
+    ) -> Agent:
+        """A reward-driven agent adds itself to the `audience`, and a generative one to `minds`."""
         if isinstance(self.source, learners.LearnerSpec):
             from dustloop.names.kernels import speed_up  # NumPy is slow to import.
 
@@ -60,18 +68,24 @@ class AgentSpec:
         if not isinstance(self.source, Recipe):
             return self.source
         offers: dict[str, object] = {"step_limit": run.step_limit, "memory": memory}
+        offers |= {"minds": minds, "seed": run.seed}
         if "rng" in self.asks_for:
             offers["rng"] = stream(run.seed, purpose_of("agent", run.seat, run.visit))
         if "floor_plan" in self.asks_for:
             if not (world := run.drawn_world()):
                 raise InputError(f"{self.label} asks for a floor plan. Give one with --world.")
-            offers["floor_plan"] = FloorPlan(world.floor, world.cell_m)
+            rooms = {name: frozenset(cells) for name, cells in run.rooms.items()}
+            offers["floor_plan"] = FloorPlan(world.floor, world.cell_m, rooms)
         agent: Agent = user_code.build_agent(self.label, self.source, offers)
         return agent
 
 
 def resolve_agent(agent: AgentLike) -> AgentSpec:
     if isinstance(agent, str):
+        if (parts := agent.strip().partition(":"))[0].lower() == _GENERATIVE:
+            from dustloop.names.minds import generative_recipe  # NumPy is slow to import.
+
+            return AgentSpec(redact(agent), generative_recipe(parts[2]))
         return _specify(redact(agent), *_look_up(agent.strip()))
     if not callable(agent):
         raise InputError(f"an agent is a name or a callable, not {type(agent).__name__}.")
@@ -80,8 +94,10 @@ def resolve_agent(agent: AgentLike) -> AgentSpec:
 
 
 def is_built_in(name: str) -> bool:
-    """And so runs no code of anyone else's, as a `reward=` might."""
+    """And so runs no code of anyone else's, as a `reward=` might, and asks no server."""
     kind = name.strip().partition(":")[0].lower()
+    if kind == _GENERATIVE:
+        return "=" not in name
     return kind in _BUILT_IN or (kind in learners.BUILT_IN and name.count(":") < 2)
 
 
@@ -107,6 +123,9 @@ def _look_up(text: str) -> tuple[Callable[..., Any], dict[str, str]]:
     found = user_code.split_reference(text)
     if found is None or found[1][:1] not in ("", ":"):
         raise unknown(
-            "agent", name, {*_BUILT_IN, *learners.BUILT_IN}, ", or give file.py:Name or module:Name"
+            "agent",
+            name,
+            {*_BUILT_IN, _GENERATIVE, *learners.BUILT_IN},
+            ", or give file.py:Name or module:Name",
         )
     return user_code.load(found[0]), split_options(found[1][1:], ",")

@@ -20,13 +20,17 @@ from dustloop.sim.worlds.classes import CLASSES
 from dustloop.sim.worlds.text import load_text_world
 
 if TYPE_CHECKING:
+    from dustloop.names.households import Household
     from dustloop.sim.worlds.laying import Layout
 
-DEFAULT_WORLD = "square"
+DEFAULT_WORLD, DEFAULT_HOUSEHOLD = "square", "flat"
 _CLASS_DIRT = 0.25
 _LOW_SHARE = 0.8
 _COMMON_OPTIONS = ("dirt", *vars(PLAIN))
 _FILE_WITH_OPTIONS = re.compile(r"(.+):(\s*\w+\s*=[^/\\]*)")
+_HOUSEHOLD = re.compile(
+    r"\s*(?:household(?:\s*:\s*([^,=]*)(?:,|$)|$)|(.+?\.toml)(?::|$))(.*)", re.I
+)
 _VALETUDO_OPENINGS = (b"{", b"[", b"x", b"e", b"\x89")
 
 _log = logging.getLogger(__name__)
@@ -42,6 +46,11 @@ class WorldSpec:
     dirt_chance: float | None = None
     variant: Variant = PLAIN
     layout: "Layout | None" = None
+    household: "Household | None" = None
+
+    @property
+    def residents(self) -> int:
+        return len(self.household.scenario.characters) if self.household else 0
 
     def build(self, seed: int, visit: int = 0) -> World:
         """Later visits find the same layout with new dirt."""
@@ -77,6 +86,8 @@ def resolve_world(
         return WorldSpec("built-in", world, world.cell_m)
     label = os.fspath(world)
     name, options, is_class = split_world(label) if isinstance(world, str) else (label, {}, False)
+    if people := _HOUSEHOLD.fullmatch(label):
+        name = people[2] or people[1] or DEFAULT_HOUSEHOLD
     rules = {key: options.pop(key) for key in list(options) if key in vars(PLAIN)}
     variant = Recipe.check("world", Variant, rules, []).make({})
     if "dirt" in options:
@@ -84,6 +95,13 @@ def resolve_world(
             raise InputError("dirt is given twice, in --world and as --dirt. Remove one.")
         dirt = float(str(read_option("dirt", options.pop("dirt"), "float")))
 
+    if people:
+        from dustloop.names.households import resolve_household
+
+        _refuse_home(home_m)
+        household = resolve_household(name, options, variant, cell_m, also=_COMMON_OPTIONS)
+        drawn = household.scenario.world
+        return WorldSpec(label, drawn, cell_m or drawn.cell_m, dirt, variant, None, household)
     if is_class:
         _refuse_home(home_m)
         recipe = Recipe.check(name, CLASSES[name.lower()], options, ["rng"], also=_COMMON_OPTIONS)
@@ -92,7 +110,7 @@ def resolve_world(
 
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for an unknown user)
     if re.fullmatch(r"[a-zA-Z_-]{2,}", name) and not os.path.lexists(path):
-        raise unknown("world", name, CLASSES, ", or give a text world or a floor map")
+        raise unknown("world", name, [*CLASSES, "household"], ", or give a world's file")
     if options:
         raise unknown("world option", next(iter(options)), _COMMON_OPTIONS)
     if _is_map(path):
@@ -108,6 +126,10 @@ def resolve_world(
 
 def split_world(label: str) -> tuple[str, dict[str, str], bool]:
     """Its name, its options, and whether it is a class."""
+    if people := _HOUSEHOLD.fullmatch(label):  # Its options hold addresses, which keep their case.
+        options = split_options(people[3], ",")
+        name = label[: people.start(3)].rstrip(",:")
+        return name, {key.lower(): value for key, value in options.items()}, False
     name, _, rest = label.strip().partition(":")
     if name.lower() not in CLASSES:
         match = None if os.path.lexists(label) else _FILE_WITH_OPTIONS.fullmatch(label)

@@ -1,7 +1,7 @@
 """A simulated device in another process, driven by the real driver over a real link."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
 from operator import methodcaller
 from pathlib import Path
@@ -51,6 +51,9 @@ class InTheLoop(SimulatedChassis):
 
     def drop_dirt(self, cells: Sequence[Cell]) -> None:
         self._ask(methodcaller("drop_dirt", cells))
+
+    def place_people(self, cells: Set[Cell]) -> None:
+        self._ask(methodcaller("place_people", cells))
 
     def close(self) -> None:
         self._resources.close()

@@ -10,7 +10,10 @@ from dustloop.hal.files import replace_whole
 _HERE = Path(__file__).parent
 _OPENING = '<!doctype html>\n<html lang="en">\n<meta name="generator" content="dustloop">\n'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:"
-_SCRIPTS = {"runs": ("dom", "charts", "floor", "evaluation", "trends", "runs")}
+_SCRIPTS = {
+    "runs": ("dom", "charts", "floor", "evaluation", "trends", "runs"),
+    "household": ("dom", "floor", "house", "resident", "household"),
+}
 
 
 def save_page(path: Path, kind: str, content: Mapping[str, object]) -> None:

@@ -1,7 +1,7 @@
 """The robot's body in a room: its motors and raw sensors, with no logic of its own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from dustloop.hal.cells import Cell, nearest_cell, wall_distance_m
@@ -173,6 +173,10 @@ class Body(Simulated, Resource):
 
     def drop_dirt(self, cells: Sequence[Cell]) -> None:
         self.room.drop_dirt(cells)
+
+    def place_people(self, cells: Set[Cell]) -> None:
+        self.room.place_people(cells)
+        self._clear_for_m = 0.0
 
     def _sense_motion(self) -> None:
         (x_m, y_m, _), (_, _, z, w) = pybullet.getBasePositionAndOrientation(self._id, self._client)

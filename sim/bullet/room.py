@@ -1,15 +1,18 @@
 """The physical world: a floor, its walls and its dirt, in a physics client of its own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-from dustloop.hal.cells import Cell, nearest_cell
+from dustloop.hal.cells import Cell, nearest_cell, wall_distance_m
 from dustloop.hal.chassis import TICK_MS
 from dustloop.hal.resource import Resource
 from dustloop.sim.bullet.engine import pybullet
 from dustloop.sim.bullet.walls import WALL_HEIGHT_M, wall_shapes
 from dustloop.sim.bullet.window import Window
 from dustloop.sim.world import World
+
+_PERSON_HEIGHT_M = 1.0
+_OFF_STAGE_M = (0, 0, -5)
 
 
 class Room(Resource):
@@ -28,6 +31,8 @@ class Room(Resource):
         self.window = Window(world) if gui else None
         self.client: int = self.window.client if self.window else pybullet.connect(pybullet.DIRECT)
         self._closed = False
+        self._people: dict[Cell, int] = {}
+        self._spare_people: list[int] = []
         pybullet.setGravity(0, 0, -9.81, physicsClientId=self.client)
         pybullet.setPhysicsEngineParameter(
             fixedTimeStep=self.tick_s,
@@ -69,6 +74,16 @@ class Room(Resource):
             for cell in cells:
                 self.window.show_dirt(cell, True)
 
+    def place_people(self, cells: Set[Cell]) -> None:
+        """Each is a pillar that the bumper meets where it would meet a wall."""
+        people, spare = self._people, self._spare_people
+        for cell in sorted(people.keys() - cells):
+            spare.append(people.pop(cell))
+            self._move(spare[-1], _OFF_STAGE_M)
+        for x, y in sorted(cells - people.keys()):
+            people[x, y] = spare.pop() if spare else self._add_person()
+            self._move(people[x, y], (x * self.cell_m, y * self.cell_m, _PERSON_HEIGHT_M / 2))
+
     def remove_dirt(self, cell: Cell) -> None:
         self.dirt.remove(cell)
         if self.window:
@@ -79,6 +94,17 @@ class Room(Resource):
         if not self._closed and pybullet.isConnected(self.client):
             pybullet.disconnect(self.client)
         self._closed = True
+
+    def _add_person(self) -> int:
+        size = {"radius": self.cell_m - wall_distance_m(self.cell_m), "height": _PERSON_HEIGHT_M}
+        body = self._add_fixed(_OFF_STAGE_M, pybullet.GEOM_CYLINDER, **size)
+        self.obstacles.add(body)
+        if self.window:
+            self.window.paint_person(body)
+        return body
+
+    def _move(self, body: int, position_m: tuple[float, float, float]) -> None:
+        pybullet.resetBasePositionAndOrientation(body, position_m, (0, 0, 0, 1), self.client)
 
     def _add_fixed(self, position_m: tuple[float, ...], kind: int, **size: object) -> int:
         shape = pybullet.createCollisionShape(kind, **size, physicsClientId=self.client)

@@ -15,6 +15,7 @@ _TOP_SPEED = 4
 _FLOOR_RGBA = (0.96, 0.94, 0.90, 1)
 _WALL_RGBA = (0.45, 0.49, 0.55, 1)
 _DIRT_RGBA = (0.55, 0.33, 0.12, 1)
+_PERSON_RGBA = (0.85, 0.45, 0.05, 1)
 _HOME_RGBA = (0.15, 0.65, 0.35, 1)
 
 
@@ -44,6 +45,9 @@ class Window:
         for wall in walls:
             pybullet.changeVisualShape(wall, -1, rgbaColor=_WALL_RGBA, physicsClientId=self.client)
         self._configure(pybullet.COV_ENABLE_RENDERING, True)
+
+    def paint_person(self, body: int) -> None:
+        pybullet.changeVisualShape(body, -1, rgbaColor=_PERSON_RGBA, physicsClientId=self.client)
 
     def keep_pace(self, tick_s: float) -> None:
         time.sleep(max(0.0, self._next_tick_s - time.monotonic()))

@@ -1,0 +1,1 @@
+"""Generative agents, after Park and others (2023): they remember, reflect, plan and talk."""

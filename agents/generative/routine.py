@@ -1,0 +1,206 @@
+"""How the rule-based mind reads a day out of sentences, and fills it."""
+
+import random
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from dustloop.agents.generative.mind import MAX_STROKES, STEP_LENGTHS_MIN, Context, Stroke, in_hours
+from dustloop.hal.household import ASLEEP, AWAY, DAY_MIN, WEEKDAYS, Persona, weekday
+from dustloop.hal.words import names_in
+
+RELAXING, MEETING = "relaxing", "meeting up as arranged"
+MEALS = ("having breakfast", "having lunch", "having dinner")
+
+_TIME = r"(\d{1,2})(?:[:.](\d\d))?\s*([ap]m)?"
+_SPAN = re.compile(rf"from {_TIME} (?:to|until|till) {_TIME}", re.IGNORECASE)
+_RISES = re.compile(rf"(?:gets? up|wakes?(?: up)?|rises?) at {_TIME}", re.IGNORECASE)
+_RETIRES = re.compile(rf"(?:to bed|sleeps?) at {_TIME}", re.IGNORECASE)
+_DUTIES = {"stud|school|homework|class": "studying", "play": "playing", "": "working"}
+_MEAL_MIN = 45
+_LUNCH_MIN, _DINNER_MIN = 12 * 60 + 30, 19 * 60
+_SEATS = "sofa|couch|armchair|bench|stool|chair|rug"
+_WORKPLACES = "desk|counter|bench|easel|oven|shelf|table"
+_TABLES = "chair|stool|table"
+_MEAL = (
+    *[(5, "preparing food", "stove|oven|fridge|counter")] * 2,
+    *[(5, "eating", _TABLES)] * 6,
+    (5, "washing up", "sink"),
+)
+_STEPS = {
+    "working": ((15, "working", _WORKPLACES),),
+    "studying": ((15, "studying", "desk|table"),),
+    "playing": ((15, "playing", "toy|rug"),),
+    RELAXING: ((15, RELAXING, _SEATS), (15, "reading", "book"), (15, RELAXING, _SEATS)),
+    MEETING: ((15, MEETING, _SEATS),),
+}
+"""By activity: minutes, what is done, and words that name an object for it."""
+
+
+class _Engagement(NamedTuple):
+    start_min: int
+    end_min: int
+    activity: str
+    room: str
+
+
+def whole_day(context: Context, rng: random.Random) -> list[Stroke]:
+    """Habits come from the description, and invitations and friends' haunts from memories."""
+    persona, today = context.persona, weekday(context.minute)
+    midnight = int(context.minute // DAY_MIN) * DAY_MIN
+    rises, retires = _waking_hours(persona)
+    duties = _duties(persona, today)
+    dated = (each.text for each in context.memories if names_in(each.text, [today]))
+    invitations = [
+        invitation._replace(activity=MEETING)
+        for invitation in _engagements(dated, persona)
+        if not any(_clash(invitation, duty) for duty in duties)
+    ]
+    haunts = _haunts(context)
+    meals = _meals(persona, duties)
+    pastimes = [_Engagement(meal.end_min, retires, RELAXING, rng.choice(haunts)) for meal in meals]
+    # Each is laid over those before it.
+    minutes = [(ASLEEP, persona.room)] * DAY_MIN
+    for each in (*pastimes, *meals, *duties, *invitations):
+        for minute in range(max(rises, each.start_min), min(retires, each.end_min)):
+            minutes[minute] = (each.activity, each.room)
+    strokes: list[Stroke] = []
+    for (activity, room), run in groupby(minutes):
+        start_min = strokes[-1].end_min if strokes else midnight
+        strokes.append(Stroke(start_min, start_min + len(list(run)), activity, room))
+    return _broadened(strokes)
+
+
+def hours_of(stroke: Stroke, persona: Persona) -> list[Stroke]:
+    """Work breaks for lunch, and what is left of a mealtime is spent at leisure."""
+    start_min, end_min, activity = stroke[:3]
+    midnight = start_min // DAY_MIN * DAY_MIN
+    meals = _meals(persona, _duties(persona, weekday(start_min)))
+    if activity in MEALS:
+        meal, stroke = meals[MEALS.index(activity)], stroke._replace(activity=RELAXING)
+    elif activity in _DUTIES.values():
+        meal = meals[1]
+    else:
+        return in_hours(stroke)
+    begins, ends = (min(max(midnight + at, start_min), end_min) for at in meal[:2])
+    parts = (
+        stroke._replace(end_min=begins),
+        Stroke(begins, ends, meal.activity, meal.room),
+        stroke._replace(start_min=ends),
+    )
+    return [hour for part in parts for hour in in_hours(part)]
+
+
+def on_the_spot(context: Context, start_min: int, end_min: int) -> Stroke:
+    """By the clock alone, and so with no thought of what was done or is to come."""
+    persona, now = context.persona, start_min % DAY_MIN
+    rises, retires = _waking_hours(persona)
+    duties = _duties(persona, weekday(start_min))
+    activity, room = RELAXING, persona.room
+    for each in (*duties, *(meal._replace(activity="eating") for meal in _meals(persona, duties))):
+        if each.start_min <= now < each.end_min:
+            activity, room = each.activity, each.room
+    if not rises <= now < retires:
+        activity, room = ASLEEP, persona.room
+    words = {"eating": _TABLES, ASLEEP: "bed"}.get(activity) or _STEPS[activity][0][2]
+    return Stroke(start_min, end_min, activity, room, object_for(words, persona, room))
+
+
+def steps_of(hour: Stroke, persona: Persona) -> list[tuple[int, str, str]]:
+    """Minutes, activity and object. A meal that is under way goes on where it has got to."""
+    steps = list(_STEPS.get(hour.activity) or [(15, hour.activity, _SEATS)])
+    if hour.activity in MEALS:
+        done = (_MEAL_MIN - hour.end_min + hour.start_min) // min(STEP_LENGTHS_MIN)
+        steps = list(_MEAL[max(0, min(done, len(_MEAL) - 1)) :])
+    return [
+        (minutes, activity, object_for(words, persona, hour.room))
+        for minutes, activity, words in steps
+    ]
+
+
+def object_for(words: str, persona: Persona, room: str) -> str:
+    """By the first of the words that names any. People differ in which they take."""
+    for word in words.split("|"):
+        if fitting := [name for name in persona.places[room] if word in name.lower()]:
+            return random.Random(persona.name).choice(fitting)
+    return ""
+
+
+def _waking_hours(persona: Persona) -> tuple[int, int]:
+    rises, retires = _RISES.search(persona.description), _RETIRES.search(persona.description)
+    rises_min = _minute(*rises.groups()) if rises else 7 * 60
+    retires_min = _minute(*retires.groups()) if retires else 23 * 60
+    return rises_min, retires_min if retires_min > rises_min else DAY_MIN
+
+
+def _duties(persona: Persona, today: str) -> list[_Engagement]:
+    def holds_today(sentence: str) -> bool:
+        days = [day for day in WEEKDAYS if day.lower() in sentence.lower()]
+        days += WEEKDAYS[:5] * ("weekday" in sentence) + WEEKDAYS[5:] * ("weekend" in sentence)
+        return not days or today in days
+
+    sentences = re.split(r"(?<=[.;!])\s", persona.description)
+    return _engagements(filter(holds_today, sentences), persona)
+
+
+def _engagements(sentences: Iterable[str], persona: Persona) -> list[_Engagement]:
+    """Each names a place, and a time as in "from 9:00 to 17:00"."""
+    found = []
+    for sentence in sentences:
+        if (span := _SPAN.search(sentence)) and (rooms := names_in(sentence, persona.places)):
+            hour, minutes, half, *end = span.groups()
+            end_min = _minute(*end)
+            start_min = _minute(hour, minutes, half or end[2])
+            start_min -= 12 * 60 * (start_min >= end_min and not half)  # "from 9 to 5 pm"
+            deed = sentence.lower().replace(rooms[0].lower(), "")
+            activity = next(_DUTIES[words] for words in _DUTIES if re.search(words, deed))
+            found.append(_Engagement(start_min, end_min, activity, rooms[0]))
+    return found
+
+
+def _minute(hour: str, minutes: str | None, half: str | None) -> int:
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    return min(DAY_MIN, 60 * hours + int(minutes or 0))
+
+
+def _clash(one: _Engagement, other: _Engagement) -> bool:
+    overlap = one.start_min < other.end_min and other.start_min < one.end_min
+    return overlap and one.room != other.room
+
+
+def _open_rooms(persona: Persona, words: str) -> list[str]:
+    rooms = (room for room in persona.places if room not in persona.private)
+    return [room for room in rooms if object_for(words, persona, room)]
+
+
+def _haunts(context: Context) -> Sequence[str]:
+    """Home, and anywhere with a seat. Each insight that names a place makes it likelier."""
+    persona = context.persona
+    rooms = list(dict.fromkeys([persona.room, *_open_rooms(persona, "sofa|couch|bench|stool")]))
+    insights = (each.text for each in context.memories if each.kind == "reflection")
+    return [*rooms, *(room for text in insights for room in names_in(text, rooms))]
+
+
+def _meals(persona: Persona, duties: Sequence[_Engagement]) -> list[_Engagement]:
+    """In the nearest kitchen. Those who have gone to town eat there."""
+    kitchen = next(iter(_open_rooms(persona, "stove|table")), persona.room)
+    in_town = [duty for duty in duties if duty.room == AWAY]
+    meals = []
+    for at, meal in zip((_waking_hours(persona)[0], _LUNCH_MIN, _DINNER_MIN), MEALS, strict=True):
+        is_away = any(duty.start_min <= at < duty.end_min for duty in in_town)
+        meals.append(_Engagement(at, at + _MEAL_MIN, meal, AWAY if is_away else kitchen))
+    return meals
+
+
+def _broadened(strokes: list[Stroke]) -> list[Stroke]:
+    """The shortest idle times go to the meal before them, until the day has few enough."""
+    while len(strokes) > MAX_STROKES + 1:  # The night before is no part of the day.
+        pairs = enumerate(pairwise(strokes), start=1)
+        idle = [at for at, (a, b) in pairs if a.activity in MEALS and b.activity == RELAXING]
+        if not idle:
+            break
+        index = min(idle, key=lambda at: strokes[at].end_min - strokes[at].start_min)
+        end_min = strokes.pop(index).end_min
+        strokes[index - 1] = strokes[index - 1]._replace(end_min=end_min)
+    return strokes

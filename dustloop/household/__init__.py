@@ -1,0 +1,1 @@
+"""Days in a household: running them, saving them, and saying what happened."""

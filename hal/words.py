@@ -1,0 +1,29 @@
+"""Finding names in sentences."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+
+def pattern_of(names: Iterable[str]) -> re.Pattern[str]:
+    """Matches any of them as whole words, in any letter case, and the longest where they nest."""
+    return _compile(tuple(names))
+
+
+def names_in(text: str, names: Iterable[str]) -> list[str]:
+    """In the order of the text, and as `names` spells them."""
+    pattern = _compile(names := tuple(names))
+    longest_first = _longest_first(names)
+    return [longest_first[(match.lastindex or 0) - 1] for match in pattern.finditer(text)]
+
+
+@lru_cache(maxsize=1024)
+def _longest_first(names: tuple[str, ...]) -> list[str]:
+    return sorted(names, key=len, reverse=True)
+
+
+@lru_cache(maxsize=1024)
+def _compile(names: tuple[str, ...]) -> re.Pattern[str]:
+    spaced = (r"[\s-]+".join(map(re.escape, name.split())) for name in _longest_first(names))
+    choices = "|".join(f"({each})" for each in spaced).replace("'", "['\u2019]") or "(?!)"
+    return re.compile(rf"(?<!\w)(?:{choices})(?!\w)", re.IGNORECASE)

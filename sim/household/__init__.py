@@ -1,0 +1,1 @@
+"""A house with people in it: its file, and what happens there."""
