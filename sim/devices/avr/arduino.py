@@ -32,6 +32,7 @@ class Arduino(Emulator):
         self.chip.pins.has_gyro = profile.has_gyro
         self._booted_at_s: float | None = None
         self._unfinished_line = self._last_line = self._last_answer = b""
+        self._aliases: dict[int, int] = {}
         self._sense()
         self.chip.run(_START_UP_MS)
 
@@ -67,13 +68,26 @@ class Arduino(Emulator):
         if line.startswith(protocol.KEEP_ALIVE):
             return b""
         if line != self._last_line or not protocol.decode(self._last_answer):
-            self._last_line, self._last_answer = line, b""
-            self.chip.receive(line + b"\n")
-            for _ in range(_MAX_ANSWER_MS // self.tick_ms):
-                self._last_answer += self.tick()
-                if self._last_answer.endswith(b"\n"):
-                    break
+            self._last_line, self._last_answer = line, self._run_under_alias(line)
         return self._last_answer
+
+    def _run_under_alias(self, line: bytes) -> bytes:
+        """A host's id is random, and its digits would shift the chip's timing from run to run."""
+        match protocol.decode(line):
+            case protocol.HELLO, [host, *rest]:
+                alias = self._aliases.setdefault(host, len(self._aliases) + 1)
+                answer = self._run(protocol.encode(protocol.HELLO, alias, *rest).rstrip())
+                frame = protocol.decode(answer)
+                return protocol.encode(frame[0], host, *frame[1][1:]) if frame else answer
+        return self._run(line)
+
+    def _run(self, line: bytes) -> bytes:
+        self.chip.receive(line + b"\n")
+        answer = b""
+        for _ in range(_MAX_ANSWER_MS // self.tick_ms):
+            if (answer := answer + self.tick()).endswith(b"\n"):
+                break
+        return answer
 
     def _is_in_bootloader(self) -> bool:
         self._booted_at_s = self._booted_at_s or time.monotonic() + _BOOTLOADER_S
