@@ -14,7 +14,7 @@ class Explorer(GoalBased[Map]):
     """
 
     def __init__(self, blind: bool = False) -> None:
-        super().__init__(Map(), Map.update, [self._explore, go_home], Map.is_surprised)
+        super().__init__(Map(), Map.update, [self._explore], Map.is_surprised)
         self._is_blind = blind
         self._sucked_blindly = {HOME}
 
@@ -22,4 +22,5 @@ class Explorer(GoalBased[Map]):
         if self._is_blind and map_.cell not in self._sucked_blindly:
             self._sucked_blindly.add(map_.cell)
             return [Action.SUCK]
-        return [Action.SUCK] if map_.should_suck else next_unexplored(map_)
+        # If it was shut in and gets out on its way home, there may be more to explore.
+        return [Action.SUCK] if map_.should_suck else next_unexplored(map_) or go_home(map_)

@@ -21,6 +21,8 @@ _CONTACT_MARGIN_M = 0.03
 """A bump this close to where a wall would be is taken for a wall's. Doubt widens it."""
 _FEEL_FROM_M = {0: 0.01, 1: 0.016, -1: 0.016}
 """By left turns: the doubt from which it is worth feeling for a wall on that side."""
+_AS_GOOD_AS_THERE_M = 0.01
+"""On a real floor a cell may clear a wall by less than the pose's error."""
 _SIDESTEPS_M = (0.015, -0.015, 0.035, -0.035)
 
 _log = logging.getLogger(__name__)
@@ -164,7 +166,12 @@ class Pilot(Robot):
         if self._has_company:  # A robot is met later than a wall, and must not be taken for one.
             margin_m = min(margin_m, (self._to_go_at_wall_m - self._to_go_at_robot_m) / 2)
         to_go_m = self._drive_to(ahead, margin_m)
-        if to_go_m is None or (ahead in self._visited and self._squeeze_through_to(ahead)):
+        is_there = not self._aligned and (to_go_m or 0) < _AS_GOOD_AS_THERE_M
+        if (
+            to_go_m is None
+            or is_there
+            or (ahead in self._visited and self._squeeze_through_to(ahead))
+        ):
             self._cell = ahead
             self._visited.add(ahead)
             return True

@@ -140,6 +140,19 @@ def test_counts_that_start_again_from_zero_are_a_fault():
     assert "the encoders jumped" in result.error
 
 
+def test_a_touch_in_the_last_centimetre_is_no_bump():
+    def bumps_with_a_wall_at(distance_m):
+        class NearWall(IdealChassis):
+            def exchange(self, command):
+                reading = super().exchange(command)
+                rolled_m = reading.left_counts * PROFILE.metres_per_count
+                return reading._replace(bump=rolled_m > distance_m)
+
+        return dustloop.run("script:F", robot=NearWall(), profile=PROFILE).bumps
+
+    assert (bumps_with_a_wall_at(0.495), bumps_with_a_wall_at(0.48)) == (0, 1)
+
+
 def test_it_squeezes_back_through_a_door_that_it_came_through():
     class NarrowDoor(IdealChassis):
         """Its bumper brushes the frame once, halfway through the way back."""
