@@ -1,7 +1,7 @@
 """`record` with 100 robots at 10 steps a second, on a stock Mosquitto.
 
 The broker is killed and restarted, junk is sent, and the recorder is killed for a minute. The
-robots are threads, each with the connection and the log that `run --publish` would have.
+robots are threads in ten processes, each with the connection and log that `run --publish` has.
 """
 
 import json
@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,6 +48,11 @@ def drive(url: str, number: int) -> dustloop.Result:
         return trial.play(grid, number, [Seat(log, None, [publisher.follow(log)])])[0]
 
 
+def drive_some(url: str, numbers: range) -> list[dustloop.Result]:
+    with ThreadPoolExecutor(len(numbers)) as pool:
+        return list(pool.map(drive, [url] * len(numbers), numbers))
+
+
 def start_recorder(url: str) -> subprocess.Popen:
     command = [*DUSTLOOP, "record", url, "--json"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -81,10 +86,11 @@ if __name__ == "__main__":
     targets = Targets()
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         os.chdir(folder)
-        with ThreadPoolExecutor(ROBOTS) as pool:
-            running = pool.map(drive, [broker.url] * ROBOTS, range(ROBOTS))
+        groups = [range(first, first + 10) for first in range(0, ROBOTS, 10)]
+        with ProcessPoolExecutor(len(groups)) as pool:
+            running = pool.map(drive_some, [broker.url] * len(groups), groups)
             recorder = disturb(broker)
-        results = list(running)
+        results = [result for group in running for result in group]
         recorder.terminate()
         summary = json.loads(recorder.communicate()[0])
         copied = sum(is_copied(*each) for each in enumerate(results))

@@ -1,4 +1,4 @@
-"""Reading an order by rules. A keep-out rests on this, so in doubt a room is forbidden."""
+"""Reading an order by rules, clause by clause. A keep-out rests on this, so doubt forbids."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,18 +6,33 @@ from typing import NamedTuple
 
 from dustloop.hal.words import names_in, pattern_of
 
-_CUE = re.compile(
-    r"\b(?:(?P<clean>(?:do not|don'?t|never) (?:forget|miss|skip)|clean|vacuum|hoover|sweep|tidy)"
-    r"|(?P<after>off[- ]limits|out of bounds|alone|forbidden|no[- ]go|taboo)"
-    r"|(?P<forbid>out|outside|away|off|avoid\w*|skip\w*|ignor\w+|omit\w*|exclud\w+|except\w*|"
-    r"apart|other than|instead of|rather than|(?:clear|save) (?:of|for)|without|bypass|spare|"
-    r"leave|but(?! (?:first|also|then|do|please)\b)|not|no|nor|neither|never|cannot|dont|\w+n't)"
-    r"|(?P<all>every\w*|all|whole|rest|anywhere))\b"
-    r"|(?P<room>\0)|(?P<pause>,|\b(?:and|then|so)\b)|(?P<stop>[.;!?\n])",
-    re.IGNORECASE,
+_ROOM = "\0"
+"""Stands for a room's name, whose own words must not be taken for cues."""
+_NOT = r"not|no|nor|neither|never|cannot|dont|\w+n't"
+_CLEAN = r"clean\w*|vacuum\w*|hoover\w*|sweep\w*|tidy"
+_EXCEPT = r"except\w*|without|apart|other than|instead of|rather than|avoid\w*|exclud\w+"
+_SHUN = (
+    rf"{_EXCEPT}|out|outside|away|off|clear|skip\w*|ignor\w+|omit\w*|bypass|spare|leave|alone|"
+    r"forbidden|prohibited|banned|taboo|private|closed|locked"
 )
-_NEGATION = re.compile(r"not|no|nor|neither|never|cannot|dont|\w+n't|avoid\w*|skip\w*|without")
-_POINTS_BACK = re.compile(r"(?:\W|\b(?:of|from|go|in|into|enter|it|there|them|please)\b)*", re.I)
+
+_EMPHATIC = re.compile(rf"\b(?:(?:{_NOT}) (?:forget|miss|skip)|not only|clean (?:out|off))\b")
+_BREAK = re.compile(
+    rf"(?=[,(&]|\s-|\b(?:and|or|nor|but|then|so|because|while|{_EXCEPT})\b)"
+    rf"|(?<={_ROOM}) (?=(?:keep|stay|leave|skip|clean|vacuum|do|don'?t|never|not)\b)"
+)
+_JOINT = re.compile(r"[^\w\0]*(?:(and|or|nor|but|then|so|because|while)\b)?[^\w\0]*")
+_FORBIDS = re.compile(rf"\b(?:{_NOT}|{_SHUN})\b")
+_OF_A_PLACE = re.compile(rf"\b(?:{_SHUN}|{_CLEAN}|go|enter|come|drive)\b")
+_ASKS = re.compile(rf"\b(?:{_CLEAN}|do|start|begin|dirty|mess\w*|filthy)\b")
+_ALL = re.compile(r"\b(?:every\w*|all|whole|rest)\b")
+_FILLER = r"the|my|our|also|too|both|please|first|last|now|next|in|into|of|from"
+_ONLY_ROOMS = re.compile(rf"(?:\W|\b(?:{_FILLER})\b)*")
+_A_NOUN = re.compile(r"(?:(?:the|my|our|\w+'s) )?\w+(?: room)?")
+_ONLY_NOT = re.compile(rf"(?:\W|\b(?:{_NOT}|do|ever|please)\b)*")
+_POINTS_BACK = re.compile(
+    rf"(?:\W|\b(?:{_NOT}|{_SHUN}|{_FILLER}|stay|keep|do|go|come|enter|it|that|there|them)\b)*"
+)
 
 
 class Reading(NamedTuple):
@@ -25,61 +40,62 @@ class Reading(NamedTuple):
     keep_out: list[str]
     wants_all: bool
     is_unclear: bool
-    """It forbids something that is no room."""
+    """It forbids a place that is no room."""
 
 
-class _Cue(NamedTuple):
-    kind: str
+class _Clause(NamedTuple):
+    joint: str
+    """The word that ties it to the one before, or "." at a sentence's start."""
     text: str
-    """A room's name, or the cue's own words."""
-    following: str
-    """The words before the next cue."""
+    rooms: list[str]
+
+    @property
+    def is_a_list_item(self) -> bool:
+        return bool(self.rooms and _ONLY_ROOMS.fullmatch(self.text))
 
 
 def read_order(order: str, rooms: Collection[str]) -> Reading:
     clean: list[str] = []
     keep_out: list[str] = []
-    listed: list[str] = []  # The rooms since the last verb, which "is off limits" would apply to.
-    last: list[str] = []
-    forbids = is_negated = wants_all = is_unclear = False
-    unanswered: _Cue | None = None
-    for cue in _cues(order, rooms):
-        if unanswered and cue.kind in ("pause", "stop"):
-            if last and _POINTS_BACK.fullmatch(unanswered.following):  # "..., so stay out."
-                keep_out += listed or last
+    listed: list[str] = []  # The last rooms named, and those in one list with them.
+    forbids = carries_on = wants_all = is_unclear = False
+    for clause in _clauses(order, rooms):
+        joint, text, named = clause
+        forbade, forbids = forbids and joint != ".", bool(_FORBIDS.search(text))
+        if carries_on or (forbade and joint in ("or", "nor")):
+            forbids = True
+        elif clause.is_a_list_item:
+            forbids = forbade or joint == "but"
+        elif forbade and not (named or forbids) and joint == "and" and _A_NOUN.fullmatch(text):
+            is_unclear |= not (_ASKS.search(text) or _ONLY_ROOMS.fullmatch(text))
+        carries_on = forbids and bool(_ONLY_NOT.fullmatch(text) or text == "ever")
+
+        if forbids and named:
+            is_plural_subject = re.match(rf"(?:\w+ )?{_ROOM} are\b", text)
+            keep_out += [*listed, *named] if is_plural_subject else named
+        elif forbids and not carries_on:
+            if listed and _POINTS_BACK.fullmatch(text):  # "I am in the study, so stay out."
+                keep_out += listed if "them" in text else listed[-1:]
             else:
-                is_unclear = True
-            unanswered = None
-        if cue.kind == "room":
-            (keep_out if forbids else clean).append(cue.text)
-            listed, last, unanswered = [*listed, cue.text], [cue.text], None
-        elif cue.kind == "forbid":
-            is_about_listed = not forbids and last and cue.text != "but" and not clean[: -len(last)]
-            listed = listed if is_about_listed else []
-            forbids, unanswered = True, cue
-            is_negated |= bool(_NEGATION.fullmatch(cue.text))
-        elif cue.kind == "after":
-            keep_out += listed if forbids or len(listed) == len(clean) + 1 else last
-            is_unclear |= not last
-        elif cue.kind == "clean" and not is_negated:
-            forbids, listed, unanswered = False, [], None
-        elif cue.kind == "all":
-            wants_all |= not forbids
-        elif cue.kind == "pause":
-            is_negated = False
-        elif cue.kind == "stop":
-            forbids, is_negated, listed = False, False, []
+                is_unclear |= bool(_OF_A_PLACE.search(text) or _A_NOUN.fullmatch(text))
+        elif _ASKS.search(text) or clause.is_a_list_item:
+            clean += named
+            wants_all |= not named and bool(_ALL.search(text))
+        if named:
+            listed = [*listed, *named] if clause.is_a_list_item and joint != "." else named
     allowed = [room for room in dict.fromkeys(clean) if room not in keep_out]
     return Reading(allowed, list(dict.fromkeys(keep_out)), wants_all, is_unclear)
 
 
-def _cues(order: str, rooms: Collection[str]) -> Iterator[_Cue]:
-    order = order.replace("\0", " ").replace("\u2019", "'")
+def _clauses(order: str, rooms: Collection[str]) -> Iterator[_Clause]:
+    order = order.replace(_ROOM, " ").replace("\u2019", "'")
     named = iter(names_in(order, rooms))
-    text = pattern_of(rooms).sub("\0", order) + "."
-    matches = list(_CUE.finditer(text))
-    for match, end in zip(matches, [*(each.start() for each in matches[1:]), None], strict=True):
-        kind = match.lastgroup or ""
-        yield _Cue(
-            kind, next(named) if kind == "room" else match[0].lower(), text[match.end() : end]
-        )
+    for sentence in re.split(r"[.;!?\n]", pattern_of(rooms).sub(_ROOM, order).lower()):
+        joint = "."
+        for part in _BREAK.split(_EMPHATIC.sub("clean", " ".join(sentence.split()))):
+            opening = _JOINT.match(part)
+            assert opening
+            joint = opening[1] or joint
+            if text := part[opening.end() :].strip():
+                yield _Clause(joint, text, [next(named) for _ in range(text.count(_ROOM))])
+                joint = ""

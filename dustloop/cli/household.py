@@ -137,7 +137,7 @@ def _print(summary: dict[str, Any]) -> None:
     people, density, floor = summary["residents"], summary["density"], summary["floor"]
     rows = [
         ("mind", output.describe_mind(summary["mind"])),
-        ("lived", "{hours:.4g} hours, until {reached}".format(**summary)),
+        ("lived", "{hours:.4g} h, until {reached}".format(**summary)),
         ("memories", "{memories:,}, of them {reflections:,} reflections".format(**summary)),
         ("lines spoken", f"{summary['lines_spoken']:,}"),
         ("ungrounded calls", str(summary["ungrounded"])),
@@ -154,5 +154,5 @@ def _print(summary: dict[str, Any]) -> None:
     dirt = "{footprints} footprints and {crumbs} crumbs; {dirt_left} left".format(**floor)
     rows += [("dirt", dirt), ("cleanliness", f"{floor['cleanliness']:.1%}")]
     if visits := summary["visits"]:
-        rows.append(("robot", f"{len(visits)} visits, {floor['energy_j']:,.0f} J (modelled)"))
+        rows.append(("robot", f"visits: {len(visits)}; {floor['energy_j']:,.0f} J (modelled)"))
     output.print_table([*rows, ("report", summary["report"])])

@@ -39,7 +39,7 @@ def survey(saved: Saved) -> dict[str, Any]:
         "reflections": sum(record.kind == "reflection" for record in records),
         "lines_spoken": len(said),
         "ungrounded": state.ungrounded,
-        "meals_a_day": _meals(saved) / resident_days if resident_days else None,
+        "meals_a_day": _meals(saved) / resident_days if at_first and hours >= 24 else None,
         "density": {
             "start": _density(at_first),
             "end": _density(at_last),

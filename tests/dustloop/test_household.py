@@ -1,0 +1,179 @@
+"""Days of household life, with the rule-based mind."""
+
+import json
+import shutil
+import signal
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from browser import opened
+from dustloop.names.households import find_scenario
+from minds import BREAKFAST
+from needs import CHECKOUT
+from shell import cli, cli_json, started, wait_until, write
+
+
+def events_in(folder, kind):
+    lines = Path(folder, "events.jsonl").read_text().splitlines()
+    return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+
+def heads_in(folder):
+    return json.loads(Path(folder, "household.json").read_text())["run"]["residents"]
+
+
+@pytest.fixture(scope="module")
+def village(tmp_path_factory):
+    return cli_json("household", "village", "--days", 2, "--out", tmp_path_factory.mktemp("run"))
+
+
+def test_in_the_village_news_spreads_only_by_conversation(village):
+    assert village["mind"] == {"mind": "rules (no language model)"}
+    assert (village["residents"], village["ungrounded"]) == (25, 0)
+    assert village["density"]["start"] < village["density"]["end"]
+    said, heads = events_in(village["folder"], "say"), heads_in(village["folder"])
+    for topic, word, source in zip(
+        village["topics"], ("party", "mayor"), ("Marta Quill", "Edwin Thorne"), strict=True
+    ):
+        knows_from = {source: 0}
+        for line in (line for line in said if word in line["text"]):
+            assert knows_from[line["who"]] < line["round"]
+            knows_from.setdefault(line["to"], line["round"])
+        remember = {n for n in heads if any(word in memory[1] for memory in heads[n]["memories"])}
+        assert remember == set(knows_from) == set(topic["knew"]) > {source}
+    party = village["topics"][0]
+    assert set() < set(party["came"]) < set(party["invited"])
+
+    for head in heads.values():
+        for number, (kind, *_, evidence) in enumerate(head["memories"]):
+            assert bool(evidence) == (kind == "reflection")
+            assert all(cited < number for cited in evidence)
+        _, _, (_night, *day) = head["plans"][0]
+        assert 5 <= len(day) <= 8
+        for _, grain, strokes in head["plans"]:
+            assert all(a[1] == b[0] for a, b in pairwise(strokes))
+            assert all(0 < end - start <= (1440, 60, 15)[grain] for start, end, *_ in strokes)
+
+
+def test_each_faculty_changes_an_outcome():
+    def live(*options):
+        return cli_json("household", "flat", "--days", 5, *options)
+
+    whole = live()
+    assert len(whole["topics"][0]["came"]) == 3
+    assert live("--without", "memory")["topics"][0]["told"] == []
+    unplanned = live("--without", "planning")
+    assert (len(unplanned["topics"][0]["invited"]), unplanned["topics"][0]["came"]) == (3, [])
+    unreflecting = live("--without", "Reflection")
+    assert unreflecting["reflections"] == 0 < whole["reflections"]
+    assert unreflecting["lines_spoken"] != whole["lines_spoken"]
+
+
+def test_dirt_gathers_where_people_walk_and_eat_and_learning_spends_less_on_it():
+    floors = {
+        agent: cli_json("household", "--days", 7, "--agent", agent, "--out", agent)["floor"]
+        for agent in ("learning", "explorer")
+    }
+    per_joule = {agent: each["cleanliness"] / each["energy_j"] for agent, each in floors.items()}
+    assert per_joule["learning"] > 1.1 * per_joule["explorer"]
+    assert floors["learning"]["cleanliness"] > floors["explorer"]["cleanliness"] - 0.02
+
+    flat, dirt = find_scenario("flat"), events_in("explorer", "dirt")
+    trodden = Counter(tuple(step["cell"] or ()) for step in events_in("explorer", "step"))
+    busiest = {cell for cell, _ in trodden.most_common(len(flat.world.floor) // 4)}
+    prints = [tuple(each["cell"]) for each in dirt if each["cause"] == "walking"]
+    assert sum(cell in busiest for cell in prints) > 0.6 * len(prints)
+    chairs = [thing.cell for thing in flat.things if "chair" in thing.name]
+    crumbs = [each["cell"] for each in dirt if each["cause"] == "eating"]
+    by_chairs = [any(abs(x - a) + abs(y - b) <= 1 for a, b in chairs) for x, y in crumbs]
+    assert sum(by_chairs) > 0.6 * len(crumbs) > 0
+
+
+def test_a_resident_sees_to_what_is_amiss_and_plans_anew():
+    cli("household", BREAKFAST, "--hours", 0.5, "--out", "a")
+    ada = heads_in("a")["Ada"]
+    seen = [text for _, text, *_ in ada["memories"] if text.startswith("The stove")]
+    assert seen[0] == "The stove in the kitchen is burning."
+    assert "burning" not in seen[-1]
+    assert "seeing to the stove" in [each["status"] for each in events_in("a", "status")]
+    assert any(made > 7 * 60 + 30 for made, grain, _ in ada["plans"] if grain == 0)
+
+
+def test_a_run_that_is_stopped_or_killed_goes_on_as_if_it_had_not_been():
+    options = ("household", "flat", "--agent", "learning", "--seed", 3)
+    cli(*options, "--days", 4, "--out", "whole")
+    cli(*options, "--hours", 19.1, "--out", "parts")
+    for log, stop, code in (("day-1", signal.SIGINT, 130), ("day-3", signal.SIGKILL, -9)):
+        with started("household", "parts", "--days", 40) as process:
+            wait_until(Path(f"parts/{log}.mcap").exists)
+            process.send_signal(stop)
+            assert process.wait() == code
+    cli("household", "parts", "--days", 4)
+    assert Path("parts/events.jsonl").read_text() == Path("whole/events.jsonl").read_text()
+    assert heads_in("parts") == heads_in("whole")
+
+
+def test_a_saved_run_is_not_mixed_with_another_or_misread():
+    cli("household", "--hours", 1, "--out", "a")
+    assert "--seed 0" in cli("household", "a", "--seed", 1, exits=2).stderr
+    assert "another scenario" in cli("household", "village", "--out", "a", exits=2).stderr
+    assert "other files" in cli("household", "--out", ".", exits=2).stderr
+    state = Path("a/household.json")
+    write(state, "\ufeff" + json.dumps(json.loads(state.read_text()), indent=1))
+    assert cli_json("household", "a")["hours"] == 1
+    write(state, state.read_text(encoding="utf-8").replace('"round": 2400', '"round": 2401'))
+    assert "damaged" in cli("household", "a", exits=2).stderr
+
+
+def test_a_saved_run_does_not_choose_which_code_runs():
+    agent = write("mine.py", "from dustloop.agents import Explorer") + ":Explorer"
+    cli("household", "--hours", 1, "--agent", agent, "--out", "a")
+    assert "give its --agent again" in cli("household", "a", "--hours", 2, exits=2).stderr
+    assert cli_json("household", "a", "--hours", 2, "--agent", agent)["hours"] == 2
+
+
+def test_a_run_of_the_first_format_opens_and_goes_on():
+    shutil.copytree(CHECKOUT / "tests" / "data" / "household-version-1", "old")
+    old = cli_json("household", "old")
+    assert (old["reached"], len(old["visits"])) == ("Monday 08:30", 1)
+    assert old["topics"][0]["knew"] == ["Ada", "Tom"]
+    assert cli_json("household", "old", "--hours", 2)["memories"] > old["memories"]
+
+
+def test_an_interview_draws_on_memory_and_changes_nothing():
+    cli("household", "--hours", 9, "--out", "a")
+    before = Path("a/household.json").read_bytes()
+    typed = "What do you know of a board game?\nAnd of zebras?\n"
+    done = cli("household", "a", "--interview", "ivy", stdin=typed)
+    knows, does_not = done.stdout.splitlines()
+    assert "Friday from 20:00" in knows
+    assert does_not == "Ivy Marsh: I remember nothing about that."
+    assert "no language model" in done.stderr
+    assert Path("a/household.json").read_bytes() == before
+    assert "Ned Marsh" in cli("household", "a", "--interview", "Marsh", exits=2).stderr
+
+
+def test_the_page_plays_the_house_and_opens_each_mind():
+    name = "</script><b>Tom</b>"
+    scenario = write("a.toml", BREAKFAST.read_text().replace('name = "Tom"', f'name = "{name}"'))
+    cli("household", scenario, "--hours", 14, "--agent", "generative", "--out", "a")
+    cli("report", "a")
+    picture = "document.querySelector('canvas').toDataURL()"
+    with opened("report.html") as page:
+        assert "no language model" in page.inner_text("#mind")
+        page.locator("#news button").first.click()
+        assert f"Ada to {name}: Have you heard? There is a party" in page.inner_text("#speech")
+        assert page.locator("#speech b, #news b").count() == 0
+        before, clock = page.evaluate(picture), page.inner_text("output")
+        page.get_by_role("button", name="Play").click()
+        wait_until(lambda: page.inner_text("output") != clock and page.evaluate(picture) != before)
+        page.get_by_role("button", name="Pause").click()
+        page.get_by_label("Time", exact=True).fill(str(int(21.4 * 60 * 40)))
+        assert "18:00 meeting up as arranged in the kitchen" in page.inner_text("#plan")
+        page.get_by_label("Search memories").fill("PARTY")
+        assert "Ada said to me" in page.inner_text("#memories")
+        page.locator("#reflections summary").first.click()
+        assert page.locator("#reflections details[open] li").count() >= 2
