@@ -3,7 +3,7 @@
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
-from statistics import fmean
+from statistics import fmean, median
 
 from common import Targets
 
@@ -30,8 +30,12 @@ def play(is_compiled: bool, programs: list[str]) -> tuple[list, float]:
     job = BfJob(contestants(AGENTS, (), [1000]), Size(), 0, 0, is_compiled, {})
     tasks = [Pair(agent, "", 0, [text]) for agent in AGENTS for text in programs]
     job(tasks[0], WATCH)
-    started_s = time.perf_counter()
-    return [job(task, WATCH) for task in tasks], time.perf_counter() - started_s
+    times_s = []
+    for _ in range(5):
+        started_s = time.process_time()
+        rows = [job(task, WATCH) for task in tasks]
+        times_s.append(time.process_time() - started_s)
+    return rows, median(times_s)
 
 
 def estimate(seed: int) -> tuple[float, list[float]]:

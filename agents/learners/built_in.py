@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,15 +49,7 @@ class BuiltIn:
     """Its memory is two flat buffers, on which `act` runs in plain Python unless told otherwise."""
 
     def __init__(self, settings: Settings, rng: random.Random, ints: int, floats: Buffer) -> None:
-        shares = ("epsilon", "alpha", "lambda_", "decay")
-        for name in (*shares, "gamma"):
-            if not 0 <= (value := getattr(settings, name)) <= 1 or (name, value) == ("gamma", 1):
-                raise InputError(f"{name.rstrip('_')} must be from 0 to 1, and gamma below 1.")
-        # Numba would compile anew for a setting that came as a whole number.
-        reals: dict[str, Any] = {
-            n: float(getattr(settings, n)) for n in (*shares, "gamma", "initial")
-        }
-        self.settings = settings._replace(**reals)
+        self.settings = _checked(settings)
         self.ints, self.floats = np.zeros(ints, np.int64), floats
         self.ints[0] = rng.getrandbits(STATE_BITS)
         self._act, self._buffers = act, (self.ints.data, self.floats.data)
@@ -79,13 +72,15 @@ class Freq(BuiltIn):
         self, actions: int, rng: random.Random, step_limit: int, epsilon: float | None = None
     ) -> None:
         settings = Settings(FREQ, 1, actions, _or_published(epsilon, step_limit, 0))
-        super().__init__(settings, rng, tabular.INTS, np.repeat((0.0, 0.0, 1.0), actions))
+        super().__init__(settings, rng, tabular.INTS, np.array((0.0, 0.0, 1.0)).repeat(actions))
 
 
 class _WithValues(BuiltIn):
     def __init__(self, settings: Settings, rng: random.Random) -> None:
         size = settings.observations * settings.actions
-        super().__init__(settings, rng, tabular.INTS, np.repeat((settings.initial, 0.0, 1.0), size))
+        super().__init__(
+            settings, rng, tabular.INTS, np.array((settings.initial, 0, 1.0)).repeat(size)
+        )
 
 
 class Q0(_WithValues):
@@ -210,6 +205,19 @@ class McAixi(BuiltIn):
         context_tree.plant(settings, self.ints, self.floats)
 
 
+@lru_cache
+def _checked(settings: Settings) -> Settings:
+    """Remembered, as it would take a good part of a compiled run's time."""
+    shares = ("epsilon", "alpha", "lambda_", "decay", "gamma")
+    for name in shares:
+        if not 0 <= (value := getattr(settings, name)) <= 1 or (name, value) == ("gamma", 1):
+            raise InputError(f"{name.rstrip('_')} must be from 0 to 1, and gamma below 1.")
+    # Numba would compile anew for a setting that came as a whole number.
+    reals: dict[str, Any] = {name: float(getattr(settings, name)) for name in (*shares, "initial")}
+    return settings._replace(**reals)
+
+
+@lru_cache
 def _or_published(value: float | None, step_limit: int, column: int) -> float:
     if value is not None:
         return value

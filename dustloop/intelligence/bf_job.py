@@ -120,15 +120,13 @@ class BfJob:
         self, name: str, machine: bf.Machine, sign: int, rng: random.Random, watch: Watch
     ) -> float:
         symbols, length = self.size.symbols, self.contestants[name].length
-        bf.reset(machine.plain(), rng.getrandbits(STATE_BITS))
-        own_seed = rng.getrandbits(STATE_BITS)
+        seed, own_seed = rng.getrandbits(STATE_BITS), rng.getrandbits(STATE_BITS)
         terms = Terms(self.size.observations, symbols, symbols, length, random.Random(own_seed))
         learner = watch.over(self._specs[name].build)(terms)
         if self.is_compiled and isinstance(learner, BuiltIn):
-            play = kernels.compiled(kernels.play)
-            return float(
-                play(machine, sign, length, learner.settings, learner.ints, learner.floats)
-            )
+            play, buffers = kernels.compiled(kernels.play), (learner.ints, learner.floats)
+            return float(play(machine, seed, sign, length, learner.settings, *buffers))
+        bf.reset(machine.plain(), seed)
         seed_globals(own_seed)
         with in_use(learner):
             # A built-in learner cannot hang, however slowly it runs.

@@ -23,9 +23,16 @@ _log = logging.getLogger(__name__)
 
 
 def play(
-    machine: bf.Machine, sign: int, length: int, learner: Settings, ints: Buffer, floats: Buffer
+    machine: bf.Machine,
+    seed: int,
+    sign: int,
+    length: int,
+    learner: Settings,
+    ints: Buffer,
+    floats: Buffer,
 ) -> float:
-    """A kernel: a built-in learner's mean reward on a machine that is reset. NaN is overtime."""
+    """A kernel: a built-in learner's mean reward in one run. NaN is overtime."""
+    bf.reset(machine, seed)
     total = reward = 0.0
     for _ in range(length):
         action = act(learner, ints, floats, bf.observation(machine), reward)

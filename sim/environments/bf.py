@@ -51,7 +51,7 @@ class Machine(NamedTuple):
     @classmethod
     def load(cls, program: str, size: Size, draws: Sequence[int] = ()) -> "Machine":
         """`draws` are what `%` gives first. It needs a `reset`."""
-        code = np.array([INSTRUCTIONS.index(each) for each in check_program(program)], np.int64)
+        code = np.array(list(map(INSTRUCTIONS.index, check_program(program))), np.int64)
         link_brackets(code.data, len(code))
         outputs = 1 + size.observation_cells
         registers = np.array([0] * (OUTPUT + outputs) + list(draws), np.int64)
