@@ -104,13 +104,12 @@ if __name__ == "__main__":
                     targets.check(figure, "a median of 400", median(parities) >= 400)
                 else:
                     print(f"       {figure}", flush=True)
-    held, lost = (
-        [r.has_warned for r in unaided if (r.parity == MOVES) == h] for h in (True, False)
-    )
-    targets.check(
-        f"it warned in {sum(lost)} of {len(lost)} that differ", "95%", sum(lost) >= 0.95 * len(lost)
-    )
-    targets.check(
-        f"and in {sum(held)} of {len(held)} that hold", "under 10%", sum(held) < 0.1 * len(held)
-    )
+    if unaided:
+        held, lost = (
+            [r.has_warned for r in unaided if (r.parity == MOVES) == h] for h in (True, False)
+        )
+        figure = f"it warned in {sum(lost)} of {len(lost)} that differ"
+        targets.check(figure, "95%", sum(lost) >= 0.95 * len(lost))
+        figure = f"and in {sum(held)} of {len(held)} that hold"
+        targets.check(figure, "under 10%", sum(held) < 0.1 * len(held))
     targets.finish()

@@ -1,101 +1,121 @@
-"""Reading an order by rules, clause by clause. A keep-out rests on this, so doubt forbids."""
+"""Reading an order by rules. A keep-out rests on this, so only plain words send it to a room."""
 
-import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence, Set
+from typing import Literal, NamedTuple
 
-from dustloop.hal.words import names_in, pattern_of
+from dustloop.agents.generative.phrases import Kind, Phrase, phrases_of
+from dustloop.hal.cells import Cell
+from dustloop.hal.errors import InputError
 
-_ROOM = "\0"
-"""Stands for a room's name, whose own words must not be taken for cues."""
-_NOT = r"not|no|nor|neither|never|cannot|dont|\w+n't"
-_CLEAN = r"clean\w*|vacuum\w*|hoover\w*|sweep\w*|tidy"
-_EXCEPT = r"except\w*|without|apart|other than|instead of|rather than|avoid\w*|exclud\w+"
-_SHUN = (
-    rf"{_EXCEPT}|out|outside|away|off|clear|skip\w*|ignor\w+|omit\w*|bypass|spare|leave|alone|"
-    r"forbidden|prohibited|banned|taboo|private|closed|locked"
-)
-
-_EMPHATIC = re.compile(rf"\b(?:(?:{_NOT}) (?:forget|miss|skip)|not only|clean (?:out|off))\b")
-_BREAK = re.compile(
-    rf"(?=[,(&]|\s-|\b(?:and|or|nor|but|then|so|because|while|{_EXCEPT})\b)"
-    rf"|(?<={_ROOM}) (?=(?:keep|stay|leave|skip|clean|vacuum|do|don'?t|never|not)\b)"
-)
-_JOINT = re.compile(r"[^\w\0]*(?:(and|or|nor|but|then|so|because|while)\b)?[^\w\0]*")
-_FORBIDS = re.compile(rf"\b(?:{_NOT}|{_SHUN})\b")
-_OF_A_PLACE = re.compile(rf"\b(?:{_SHUN}|{_CLEAN}|go|enter|come|drive)\b")
-_ASKS = re.compile(rf"\b(?:{_CLEAN}|do|start|begin|dirty|mess\w*|filthy)\b")
-_ALL = re.compile(r"\b(?:every\w*|all|whole|rest)\b")
-_FILLER = r"the|my|our|also|too|both|please|first|last|now|next|in|into|of|from"
-_ONLY_ROOMS = re.compile(rf"(?:\W|\b(?:{_FILLER})\b)*")
-_A_NOUN = re.compile(r"(?:(?:the|my|our|\w+'s) )?\w+(?: room)?")
-_ONLY_NOT = re.compile(rf"(?:\W|\b(?:{_NOT}|do|ever|please)\b)*")
-_POINTS_BACK = re.compile(
-    rf"(?:\W|\b(?:{_NOT}|{_SHUN}|{_FILLER}|stay|keep|do|go|come|enter|it|that|there|them)\b)*"
-)
+_Verdict = Literal["clean", "keep out", "doubt"]
 
 
 class Reading(NamedTuple):
     clean: list[str]
     keep_out: list[str]
+    doubtful: list[str]
+    """Rooms that are named among words which the rules do not know."""
     wants_all: bool
-    is_unclear: bool
-    """It forbids a place that is no room."""
-
-
-class _Clause(NamedTuple):
-    joint: str
-    """The word that ties it to the one before, or "." at a sentence's start."""
-    text: str
-    rooms: list[str]
-
-    @property
-    def is_a_list_item(self) -> bool:
-        return bool(self.rooms and _ONLY_ROOMS.fullmatch(self.text))
+    unclear: str
+    """A keep-out that cannot be enforced: it names no room, or is a double negative."""
 
 
 def read_order(order: str, rooms: Collection[str]) -> Reading:
-    clean: list[str] = []
-    keep_out: list[str] = []
-    listed: list[str] = []  # The last rooms named, and those in one list with them.
-    forbids = carries_on = wants_all = is_unclear = False
-    for clause in _clauses(order, rooms):
-        joint, text, named = clause
-        forbade, forbids = forbids and joint != ".", bool(_FORBIDS.search(text))
-        if carries_on or (forbade and joint in ("or", "nor")):
-            forbids = True
-        elif clause.is_a_list_item:
-            forbids = forbade or joint == "but"
-        elif forbade and not (named or forbids) and joint == "and" and _A_NOUN.fullmatch(text):
-            is_unclear |= not (_ASKS.search(text) or _ONLY_ROOMS.fullmatch(text))
-        carries_on = forbids and bool(_ONLY_NOT.fullmatch(text) or text == "ever")
-
-        if forbids and named:
-            is_plural_subject = re.match(rf"(?:\w+ )?{_ROOM} are\b", text)
-            keep_out += [*listed, *named] if is_plural_subject else named
-        elif forbids and not carries_on:
-            if listed and _POINTS_BACK.fullmatch(text):  # "I am in the study, so stay out."
-                keep_out += listed if "them" in text else listed[-1:]
-            else:
-                is_unclear |= bool(_OF_A_PLACE.search(text) or _A_NOUN.fullmatch(text))
-        elif _ASKS.search(text) or clause.is_a_list_item:
-            clean += named
-            wants_all |= not named and bool(_ALL.search(text))
-        if named:
-            listed = [*listed, *named] if clause.is_a_list_item and joint != "." else named
-    allowed = [room for room in dict.fromkeys(clean) if room not in keep_out]
-    return Reading(allowed, list(dict.fromkeys(keep_out)), wants_all, is_unclear)
+    phrases = phrases_of(order, rooms)
+    judged: dict[_Verdict, list[Phrase]] = {"clean": [], "keep out": [], "doubt": []}
+    for phrase, verdict in zip(phrases, _verdicts(phrases), strict=True):
+        judged[verdict].append(phrase)
+    keep_out = _rooms_in(judged["keep out"], but=())
+    doubtful = _rooms_in(judged["doubt"], but=keep_out)
+    clean = _rooms_in(judged["clean"], but=[*keep_out, *doubtful])
+    unplaced = (each for each in judged["clean"] if not each.rooms)
+    wants_all = any(each.has(Kind.ALL) or (each.has(Kind.ASK) and not clean) for each in unplaced)
+    unclear = next((" ".join(each.words) for each in judged["keep out"] if _is_unclear(each)), "")
+    return Reading(clean, keep_out, doubtful, wants_all, unclear)
 
 
-def _clauses(order: str, rooms: Collection[str]) -> Iterator[_Clause]:
-    order = order.replace(_ROOM, " ").replace("\u2019", "'")
-    named = iter(names_in(order, rooms))
-    for sentence in re.split(r"[.;!?\n]", pattern_of(rooms).sub(_ROOM, order).lower()):
-        joint = "."
-        for part in _BREAK.split(_EMPHATIC.sub("clean", " ".join(sentence.split()))):
-            opening = _JOINT.match(part)
-            assert opening
-            joint = opening[1] or joint
-            if text := part[opening.end() :].strip():
-                yield _Clause(joint, text, [next(named) for _ in range(text.count(_ROOM))])
-                joint = ""
+def check_order(order: str, rooms: Mapping[str, Set[Cell]], home: Cell, *, has_model: bool) -> None:
+    """A language model may settle what the rules doubt."""
+    reading = read_order(order, rooms)
+    if reading.unclear:
+        raise InputError(
+            f"{reading.unclear!r} in the order forbids no room plainly. Write 'keep out of the', "
+            f"and one of: {', '.join(rooms)}. A scenario file gives rooms their names."
+        )
+    if reading.doubtful and not has_model:
+        room = reading.doubtful[0]
+        raise InputError(
+            f"the rules cannot tell what the order says of the {room}. "
+            f"Write 'clean the {room}' or 'keep out of the {room}'."
+        )
+    if docks := [room for room in reading.keep_out if home in rooms[room]]:
+        raise InputError(f"the robot's home is in the {docks[0]}, so it cannot keep out.")
+
+
+def _verdicts(phrases: Sequence[Phrase]) -> list[_Verdict]:
+    """A verdict carries on until a phrase has its own, and some reach back."""
+    verdicts: list[_Verdict] = []
+    is_negated = False  # "Never, in any case, clean the study."
+    for index, phrase in enumerate(phrases):
+        last = verdicts[-1] if verdicts else "clean"
+        if phrase.forbids or is_negated or (last == "keep out" and not _starts_anew(phrase)):
+            verdicts.append("keep out")
+        elif phrase.has(Kind.OTHER) or (phrase.has(Kind.IS) and not phrase.has(Kind.ASK)):
+            verdicts.append("doubt")
+        else:
+            verdicts.append("clean" if phrase.has(Kind.ASK) else last)
+        is_negated |= phrase.has_only(Kind.NOT, Kind.GO) and phrase.forbids
+        is_negated &= not (phrase.rooms or phrase.ends_sentence)
+        if verdicts[-1] != "clean" and not is_negated:
+            for earlier in _spoken_of(phrases, index):
+                if verdicts[earlier] != "keep out":
+                    verdicts[earlier] = verdicts[-1]
+    return verdicts
+
+
+def _starts_anew(phrase: Phrase) -> bool:
+    if phrase.joint in ("or", "nor"):
+        return False
+    is_imperative = phrase.has(Kind.ASK) and not phrase.has_in_order(Kind.ROOM, Kind.ASK)
+    return is_imperative or phrase.has(Kind.IS) or (phrase.joint == "." and not _is_a_name(phrase))
+
+
+def _spoken_of(phrases: Sequence[Phrase], index: int) -> range:
+    """The earlier phrases that share this one's verdict."""
+    phrase = phrases[index]
+    if phrase.forbids and not phrase.has(Kind.ROOM, Kind.OTHER, Kind.ALL):
+        # "I am in the study, so stay out."
+        first = max((at for at in range(index) if phrases[at].rooms), default=index)
+        end = min(first + 1, index)
+    elif phrase.has_in_order(Kind.ROOM, Kind.IS, Kind.BARRED) and not _stands_alone(phrase):
+        # "The study and the hall are off limits."
+        first = end = index
+    else:
+        return range(0)
+    while first and phrases[first].joint != "." and _is_a_name(phrases[first - 1]):
+        first -= 1
+    return range(first, end)
+
+
+def _stands_alone(phrase: Phrase) -> bool:
+    has_a_verb_first = phrase.kinds[0] in (Kind.NOT, Kind.SHUN)
+    return has_a_verb_first or (phrase.joint == "," and "is" in phrase.words)
+
+
+def _is_a_name(phrase: Phrase) -> bool:
+    """Of a room, or of some other thing."""
+    return phrase.has_only(Kind.THE, Kind.ROOM) or (
+        phrase.has(Kind.THE) and phrase.has_only(Kind.THE, Kind.OTHER)
+    )
+
+
+def _is_unclear(phrase: Phrase) -> bool:
+    is_twice_negated = any(phrase.has_in_order(each, Kind.SHUN) for each in (Kind.NOT, Kind.ALL))
+    is_of_manner = phrase.has(Kind.NOT) and phrase.has_only(Kind.NOT, Kind.OTHER, Kind.THE)
+    is_of_time = phrase.joint in ("until", "before", "after") and not phrase.forbids
+    names_a_thing = phrase.has_in_order(Kind.THE, Kind.OTHER) or phrase.kinds.count(Kind.OTHER) == 1
+    return is_twice_negated or (names_a_thing and not (phrase.rooms or is_of_manner or is_of_time))
+
+
+def _rooms_in(phrases: Sequence[Phrase], but: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(room for each in phrases for room in each.rooms if room not in but))

@@ -19,7 +19,7 @@ from dustloop.hal.household import (
 FACULTIES = ("memory", "planning", "reflection")
 _REFLECT_ABOVE = 150
 _REFLECT_ON = 100
-_RETRIEVED = 8
+_RETRIEVED, _RETRIEVED_IN_INTERVIEW, _LINES_RECALLED = 8, 24, 16
 _REACTION_MIN = 10
 _IMPROVISE_MIN = 30
 _SAID_ALL_MIN = 60
@@ -90,13 +90,22 @@ class Resident:
 
     def answer(self, question: str, minute: float) -> tuple[str, Sequence[Record]]:
         """With the memories that it drew on."""
-        context = self._recall(minute, question)
+        context = self._recall(minute, question, count=_RETRIEVED_IN_INTERVIEW)
         return self.mind.answer(context, question), context.memories
 
-    def _recall(self, minute: float, *queries: str) -> Context:
-        found = (self.stream.retrieve(query, minute, _RETRIEVED) for query in queries)
+    def _recall(self, minute: float, *queries: str, count: int = _RETRIEVED) -> Context:
+        found = (self.stream.retrieve(query, minute, count) for query in queries)
         memories = {record.number: record for records in found for record in records}
         return Context(self.persona, minute, list(memories.values()))
+
+    def _lines_with(self, partner: str) -> list[Record]:
+        """Retrieval would lose these among weightier things, and the same news be told again."""
+        openings = (f"I said to {partner}:", f"{partner} said to me:")
+        latest: dict[str, Record] = {}
+        for record in reversed(self.stream.records):
+            if record.text.startswith(openings) and len(latest) < _LINES_RECALLED:
+                latest.setdefault(record.text, record)
+        return list(reversed(latest.values()))
 
     def _observe(self, scene: Scene) -> list[str]:
         """Returns the names of what has come into sight, or has changed."""
@@ -127,6 +136,9 @@ class Resident:
                 return DO_NOTHING
         subjects = " ".join(listeners or news)
         context = self._recall(minute, f"I said to {subjects}", "What news have I heard?")
+        if scene.heard:
+            said = [each for each in self._lines_with(subjects) if each not in context.memories]
+            context = context._replace(memories=[*context.memories, *said])
         call = self.mind.choose(context, scene._replace(listeners=listeners), attention.dialogue)
         if call.name == "say":
             self.remember("said", [f"I said to {call.target}: {call.text}"], minute)

@@ -17,6 +17,9 @@ _TIME = r"(\d{1,2})(?:[:.](\d\d))?\s*([ap]m)?"
 _SPAN = re.compile(rf"from {_TIME} (?:to|until|till) {_TIME}", re.IGNORECASE)
 _RISES = re.compile(rf"(?:gets? up|wakes?(?: up)?|rises?) at {_TIME}", re.IGNORECASE)
 _RETIRES = re.compile(rf"(?:to bed|sleeps?) at {_TIME}", re.IGNORECASE)
+_DAY = f"({'|'.join(WEEKDAYS)})"
+_DAYS = re.compile(rf"{_DAY}s?(?:\s*(?:to|through|until|[-\u2013])\s*{_DAY})?", re.IGNORECASE)
+_NOON_MIN = 12 * 60
 _DUTIES = {"stud|school|homework|class": "studying", "play": "playing", "": "working"}
 _MEAL_MIN = 45
 _LUNCH_MIN, _DINNER_MIN = 12 * 60 + 30, 19 * 60
@@ -131,17 +134,24 @@ def _waking_hours(persona: Persona) -> tuple[int, int]:
     rises, retires = _RISES.search(persona.description), _RETIRES.search(persona.description)
     rises_min = _minute(*rises.groups()) if rises else 7 * 60
     retires_min = _minute(*retires.groups()) if retires else 23 * 60
+    if retires and not retires[3] and rises_min < retires_min <= _NOON_MIN:  # "to bed at 11"
+        retires_min += _NOON_MIN
     return rises_min, retires_min if retires_min > rises_min else DAY_MIN
 
 
 def _duties(persona: Persona, today: str) -> list[_Engagement]:
-    def holds_today(sentence: str) -> bool:
-        days = [day for day in WEEKDAYS if day.lower() in sentence.lower()]
-        days += WEEKDAYS[:5] * ("weekday" in sentence) + WEEKDAYS[5:] * ("weekend" in sentence)
-        return not days or today in days
-
     sentences = re.split(r"(?<=[.;!])\s", persona.description)
-    return _engagements(filter(holds_today, sentences), persona)
+    return _engagements((each for each in sentences if today in _days_in(each)), persona)
+
+
+def _days_in(sentence: str) -> Sequence[str]:
+    """All, if it names none."""
+    sentence = sentence.lower()
+    days = [*WEEKDAYS[:5] * ("weekday" in sentence), *WEEKDAYS[5:] * ("weekend" in sentence)]
+    for first, last in _DAYS.findall(sentence):
+        start, end = (WEEKDAYS.index(day.title()) for day in (first, last or first))
+        days += (WEEKDAYS * 2)[start : start + (end - start) % len(WEEKDAYS) + 1]
+    return days or WEEKDAYS
 
 
 def _engagements(sentences: Iterable[str], persona: Persona) -> list[_Engagement]:
@@ -149,14 +159,21 @@ def _engagements(sentences: Iterable[str], persona: Persona) -> list[_Engagement
     found = []
     for sentence in sentences:
         if (span := _SPAN.search(sentence)) and (rooms := names_in(sentence, persona.places)):
-            hour, minutes, half, *end = span.groups()
-            end_min = _minute(*end)
-            start_min = _minute(hour, minutes, half or end[2])
-            start_min -= 12 * 60 * (start_min >= end_min and not half)  # "from 9 to 5 pm"
             deed = sentence.lower().replace(rooms[0].lower(), "")
             activity = next(_DUTIES[words] for words in _DUTIES if re.search(words, deed))
-            found.append(_Engagement(start_min, end_min, activity, rooms[0]))
+            found.append(_Engagement(*_span_min(span), activity, rooms[0]))
     return found
+
+
+def _span_min(span: re.Match[str]) -> tuple[int, int]:
+    """One that runs into the night is cut off at midnight."""
+    hour, minutes, half, end_hour, end_minutes, end_half = span.groups()
+    start_min, end_min = _minute(hour, minutes, half), _minute(end_hour, end_minutes, end_half)
+    if end_half and not half and start_min + _NOON_MIN < end_min:  # "from 6 to 8 pm"
+        start_min += _NOON_MIN
+    if not end_half and end_min <= start_min < min(end_min, 60) + _NOON_MIN:  # "from 9 to 5"
+        end_min += _NOON_MIN
+    return start_min, end_min if end_min > start_min else DAY_MIN
 
 
 def _minute(hour: str, minutes: str | None, half: str | None) -> int:

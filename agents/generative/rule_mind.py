@@ -127,7 +127,8 @@ class RuleMind(Mind):
     def understand(self, context: Context, order: str) -> Errand:
         rooms = list(context.persona.places)
         reading = read_order(order, rooms)
-        return Errand(rooms if reading.wants_all else reading.clean, reading.keep_out)
+        clean = rooms if reading.wants_all else reading.clean
+        return Errand(clean, [*reading.keep_out, *reading.doubtful])
 
     def _rng(self, context: Context, purpose: str) -> random.Random:
         """It keeps no state, so a saved run needs none."""

@@ -1,5 +1,6 @@
 """One question to a server that speaks OpenAI's chat API."""
 
+import logging
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ _MAX_REPLY_TOKENS = 800
 _MAX_REPLY_CHARACTERS = 64 * 1024
 _MAX_WAIT_S = 60
 _SYSTEM = "You play one character in a simulated household. Reply with JSON alone."
+
+_log = logging.getLogger(__name__)
 
 
 class Attempt(NamedTuple):
@@ -37,6 +40,7 @@ class Server:
             base_url=url, api_key=self._key or "none", timeout=timeout_s, max_retries=0
         )
         self._has_answered = False
+        self._warned_of: set[object] = set()
 
     def ask(self, kind: str, prompt: str, schema: Mapping[str, Any]) -> Attempt:
         """A server that is absent or refuses from the start is bad input, not a passing failure."""
@@ -61,11 +65,14 @@ class Server:
             self._unless_it_has_answered("cannot be reached. Start it, or check the address.")
             return Attempt(failure="unreachable")
         except openai.APIStatusError as error:
+            reason = self._hide_key(str(error.body or error.message))
+            answer = f"answers {error.status_code}: {reason[:300]!r}."
             if error.status_code < 500 and error.status_code not in (408, 429):
                 self._unless_it_has_answered(
-                    f"answers {error.status_code}: {self._hide_key(error.message)[:300]!r}. Check "
-                    f"that the address ends in /v1, the model's name, and {KEY_VARIABLE}."
+                    f"{answer} Check that the address ends in /v1, the model's name, and "
+                    f"{KEY_VARIABLE}."
                 )
+            self._warn_once(error.status_code, f"{answer} Where that lasts, the rules answer.")
             failure = "rate_limit" if error.status_code == 429 else "refused"
             return Attempt(failure=failure, wait_s=_wait_s(error.response.headers))
         self._has_answered = True
@@ -80,7 +87,14 @@ class Server:
             reply = self._hide_key(body["choices"][0]["message"]["content"])
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             reply = ""
+        if reply and not tokens:
+            self._warn_once("tokens", "reports no tokens, so only a budget of calls can stop it.")
         return Attempt(reply[:_MAX_REPLY_CHARACTERS], tokens=tokens)
+
+    def _warn_once(self, cause: object, problem: str) -> None:
+        if cause not in self._warned_of:
+            self._warned_of.add(cause)
+            _log.warning("the mind at %s %s", self._url, problem)
 
     def _unless_it_has_answered(self, problem: str) -> None:
         if not self._has_answered:

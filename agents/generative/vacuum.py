@@ -7,13 +7,12 @@ from itertools import chain
 from dustloop.agents.deadline import Deadline
 from dustloop.agents.designs import Goal, GoalBased
 from dustloop.agents.generative.mind import Context, Mind
-from dustloop.agents.generative.orders import read_order
+from dustloop.agents.generative.orders import check_order, read_order
 from dustloop.agents.generative.stream import MemoryStream
 from dustloop.agents.goals import go_home
 from dustloop.agents.mapping import HOME, Map
 from dustloop.agents.search import route
 from dustloop.hal.cells import Cell, FloorPlan, distances_from
-from dustloop.hal.errors import InputError
 from dustloop.hal.household import ROBOT, Persona
 from dustloop.hal.robot import Action, HeardPercept, Percept
 
@@ -43,14 +42,7 @@ class GenerativeVacuum(GoalBased[Map]):
         self._persona = Persona(ROBOT, _DESCRIPTION, "", dict.fromkeys(self._rooms, ()))
         self._forbidden: set[Cell] = set()
         self._first_order = order
-        reading = read_order(order, self._rooms)
-        if reading.is_unclear:
-            raise InputError(
-                f"the order {order!r} forbids something that is no room. Name one of: "
-                f"{', '.join(self._rooms)}. A scenario file gives rooms their names."
-            )
-        if docks := [room for room in reading.keep_out if HOME in self._rooms[room]]:
-            raise InputError(f"the robot's home is in the {docks[0]}, so it cannot keep out.")
+        check_order(order, self._rooms, HOME, has_model=bool(mind.model))
 
     def update_memory(self, percept: Percept) -> None:
         super().update_memory(percept)
@@ -72,8 +64,12 @@ class GenerativeVacuum(GoalBased[Map]):
         rooms = self._understand("My owner", order) if order else ()
         if order and not (rooms or self._forbidden):
             _log.warning("the order names none of the rooms: %s", ", ".join(self._rooms))
-        else:
-            self._clean_first(rooms or self._rooms)
+            return
+        reachable = distances_from(HOME, self._floor - self._forbidden)
+        for room in rooms:
+            if (allowed := self._rooms[room] - self._forbidden) and allowed.isdisjoint(reachable):
+                _log.warning("the %s cannot be reached but through a forbidden room", room)
+        self._clean_first(rooms or self._rooms)
 
     def _understand(self, speaker: str, order: str) -> Collection[str]:
         """Forbids what the order does, and returns the rooms that it asks for."""

@@ -1,5 +1,6 @@
 """The command line. Each command has a module."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -51,6 +52,8 @@ def _top(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A "±" must not cost a run its result.
     logging.getLogger("dustloop").addHandler(Warnings())
     logging.getLogger("dustloop").propagate = False
     try:

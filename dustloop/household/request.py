@@ -35,7 +35,10 @@ class Request:
         if names_a_run and has_out and Path(source).resolve() != out.resolve():
             raise InputError("a saved run goes on in its own folder. Leave --out out, or copy it.")
         self._folder = Path(source) if names_a_run else out
-        self._saved = saved = Saved.read(self._folder) if is_a_household(self._folder) else None
+        saved = Saved.read(self._folder) if is_a_household(self._folder) else None
+        if saved and not (names_a_run or saved.has_begun):
+            saved = None  # So that a wrong setting, which stopped it, can be put right.
+        self._saved = saved
         self.scenario = saved.scenario if saved and names_a_run else find_scenario(source)
         self._given = given
         self.settings = (saved.settings if saved else Settings(source))._replace(**given)
@@ -72,7 +75,7 @@ class Request:
             if not self.has_lived:
                 return self._saved, None
             self._check_nothing_runs_unasked(self._saved.settings)
-        elif self._folder.is_dir() and any(self._folder.iterdir()):
+        elif not is_a_household(self._folder) and any(self._folder.glob("*")):
             raise InputError(f"{self._folder} holds other files. Name a new folder.")
         self._running = running = Running(self._folder, self.settings, self.scenario, self._mind)
         if self._saved and running.saved.settings.model != self._saved.settings.model:

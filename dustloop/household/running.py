@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from dustloop.agents.generative.orders import check_order
 from dustloop.agents.generative.resident import Resident
 from dustloop.evaluation.measure import Makers
 from dustloop.evaluation.measures import Energy
@@ -13,9 +14,9 @@ from dustloop.hal.errors import AgentError, InputError, RobotError
 from dustloop.hal.household import day_and_time
 from dustloop.household.saved import Head, Saved, Settings
 from dustloop.life import Life
-from dustloop.names.agents import resolve_agent
+from dustloop.names.agents import after_generative, resolve_agent
 from dustloop.names.households import Household
-from dustloop.names.minds import REPLIES_FILE, MindOptions
+from dustloop.names.minds import REPLIES_FILE, MindOptions, split_order
 from dustloop.names.robots import resolve_robot
 from dustloop.names.worlds import WorldSpec
 from dustloop.sim.household.house import ROUNDS_PER_MIN, ROUNDS_PER_TICK
@@ -46,6 +47,7 @@ class Running:
             agents = [resolve_agent(settings.agent)]
             self._trial = Trial(agents, Stage(spec, {}, spec.cell_m), settings.steps, _MEASURES)
         mind = options.open(settings.seed, resumes=True)
+        _check_order(settings.agent, scenario, has_model=bool(mind.model))
         self.life = life = Life(household, spec.build(settings.seed), mind, note=self._note)
         heads = {
             name: Head(each.stream.records, each.plans, each.attention)
@@ -122,6 +124,19 @@ def interviewee(saved: Saved, name: str, options: MindOptions) -> Resident:
     life = Life(household, saved.scenario.world, options.open(saved.settings.seed))
     restore(life.residents[name], saved.heads[name])
     return life.residents[name]
+
+
+def _check_order(agent: str, scenario: Scenario, *, has_model: bool) -> None:
+    """Now, and not at the first visit, by when a model has been paid for hours of life."""
+    if (text := after_generative(agent)) is None:
+        return
+    options, order = split_order(text)
+    if options:
+        raise InputError(
+            "here the robot shares the residents' mind, budget and replay, so generative takes no "
+            "options. Give --mind, or use run or eval with --world household:NAME."
+        )
+    check_order(order, scenario.rooms, scenario.world.homes[0], has_model=has_model)
 
 
 def _raise_unless_finished(result: Result, failure: Exception | None) -> None:

@@ -16,7 +16,7 @@ from dustloop.hal.errors import InputError
 from dustloop.hal.files import cannot_write, read_text, replace_whole
 from dustloop.hal.household import Speech
 from dustloop.hal.passwords import redact, redact_address
-from dustloop.sim.household.house import Person, State
+from dustloop.sim.household.house import ROUNDS_PER_MIN, Person, State
 from dustloop.sim.household.scenario import Scenario
 from dustloop.sim.household.scenario_file import parse_scenario
 
@@ -74,6 +74,10 @@ class Saved:
     @cached_property
     def scenario(self) -> Scenario:
         return parse_scenario(self.scenario_text, self.folder / STATE_FILE)
+
+    @property
+    def has_begun(self) -> bool:
+        return self.state.round > self.scenario.begins_min * ROUNDS_PER_MIN
 
     def write(self) -> None:
         """Events go first, and the state says how many count, so a kill leaves a whole run."""

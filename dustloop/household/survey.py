@@ -25,6 +25,8 @@ def survey(saved: Saved) -> dict[str, Any]:
     records = [record for head in saved.heads.values() for record in head.records]
     at_first = {each.name: each.memories for each in scenario.characters}
     at_last = {name: list({r.text for r in head.records}) for name, head in saved.heads.items()}
+    if not saved.has_begun:  # They take their first memories in only as life begins.
+        at_last = {name: list(memories) for name, memories in at_first.items()}
     talked = {frozenset((line["who"], line["to"])) for line in said if line["to"] != ROBOT}
     resident_days = len(at_first) * hours * 60 / DAY_MIN
     return {

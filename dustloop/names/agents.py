@@ -82,15 +82,21 @@ class AgentSpec:
 
 def resolve_agent(agent: AgentLike) -> AgentSpec:
     if isinstance(agent, str):
-        if (parts := agent.strip().partition(":"))[0].lower() == _GENERATIVE:
+        if (text := after_generative(agent)) is not None:
             from dustloop.names.minds import generative_recipe  # NumPy is slow to import.
 
-            return AgentSpec(redact(agent), generative_recipe(parts[2]))
+            return AgentSpec(redact(agent), generative_recipe(text))
         return _specify(redact(agent), *_look_up(agent.strip()))
     if not callable(agent):
         raise InputError(f"an agent is a name or a callable, not {type(agent).__name__}.")
     named = agent if hasattr(agent, "__qualname__") else type(agent)
     return _specify(f"{named.__module__}:{named.__qualname__}", agent, {})
+
+
+def after_generative(name: str) -> str | None:
+    """The options and the order, if it names the agent `generative`."""
+    kind, _, text = name.strip().partition(":")
+    return text if kind.lower() == _GENERATIVE else None
 
 
 def is_built_in(name: str) -> bool:

@@ -79,6 +79,12 @@ DEFAULTS = MindOptions()
 
 
 def generative_recipe(text: str) -> Recipe:
+    options, order = split_order(text)
+    offers = ("floor_plan", "step_limit", "minds", "seed")
+    return Recipe.check("generative", _generative, options | {"order": order}, offers)
+
+
+def split_order(text: str) -> tuple[dict[str, str], str]:
     """Any options come first. All the rest is the order, commas included."""
     parts = _LEADING_OPTIONS.fullmatch(text)
     assert parts
@@ -86,9 +92,7 @@ def generative_recipe(text: str) -> Recipe:
         raise InputError(f"an order has at most {_MAX_ORDER_CHARACTERS:,} characters.")
     if misplaced := re.search(r",\s*(\w+)=", order):
         raise InputError(f"the option {misplaced[1]} is part of the order. Put it first.")
-    options = split_options(parts[1], ",") | {"order": order}
-    offers = ("floor_plan", "step_limit", "minds", "seed")
-    return Recipe.check("generative", _generative, options, offers)
+    return split_options(parts[1], ","), order
 
 
 def _generative(

@@ -9,6 +9,8 @@ from dustloop.hal.errors import InputError, unknown
 from dustloop.hal.household import DAY_MIN, WEEKDAYS
 
 MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS = 60, 4000
+_JOINERS = re.compile("[\u200c\u200d]")
+"""They print nothing, but emoji and some scripts need them."""
 _WHEN = re.compile(r"(?:([a-z]+)\s+)?([01]?\d|2[0-3]):([0-5]\d)")
 
 
@@ -69,7 +71,7 @@ class Entry:
 
     def tidy(self, key: str, text: str, most: int) -> str:
         text = " ".join(text.split())
-        if not (0 < len(text) <= most and text.isprintable()):
+        if not (0 < len(text) <= most and _JOINERS.sub("", text).isprintable()):
             self.refuse(key, f"from 1 to {most:,} printable characters")
         return text
 

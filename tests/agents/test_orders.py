@@ -72,17 +72,37 @@ def rooms_entered(agent, world, robot="grid", **options):
         ("clean the study; avoid the study", "", "study"),
         ("stay away from the study, then do the kitchen", "kitchen", "study"),
         ("keep out of the study, and never, ever clean the hall", "", "study,hall"),
+        ("clean everything besides the study", "", "study"),
+        ("clean everything, the study excepted", "", "study"),
+        ("stay out of the study and hall when cleaning", "", "study,hall"),
+        ("keep out of the study and Ada's big kitchen today", "", "study,kitchen"),
+        ("keep out of the study. The hall too.", "", "study,hall"),
+        ("clean everything. The study and the hall must not be entered", "", "study,hall"),
+        ("do not, under any circumstances, clean the study", "", "study"),
+        ("stop cleaning the study, then go home", "", "study"),
+        ("keep out of the study when you clean the kitchen", "kitchen", "study"),
+        ("clean the kitchen right away, without bumping into anything", "kitchen", ""),
+        ("The kitchen isn't clean. Vacuum it, then leave", "kitchen", ""),
     ],
 )
 def test_the_rules_read_an_order(order, clean, keep_out):
     reading = read_order(order, ROOMS)
     assert (",".join(reading.clean), ",".join(reading.keep_out)) == (clean, keep_out)
-    assert not reading.is_unclear
+    assert (reading.unclear, reading.doubtful) == ("", [])
 
 
 @given(st.text(max_size=30), st.text(max_size=30))
 def test_no_words_around_a_keep_out_lift_it(before, after):
     assert "study" in read_order(f"{before}. Keep out of the study. {after}", ROOMS).keep_out
+
+
+@given(
+    st.from_regex(r"x[a-z]{0,7}x", fullmatch=True),
+    st.sampled_from(["{} the study", "the study {}"]),
+)
+def test_an_unknown_word_beside_a_room_never_sends_it_there(word, form):
+    reading = read_order(f"clean the kitchen, {form.format(word)}", ROOMS)
+    assert (reading.clean, reading.doubtful) == (["kitchen"], ["study"])
 
 
 @pytest.mark.parametrize("robot", ["grid", "bullet", "bullet+serial"])
@@ -123,6 +143,7 @@ def test_the_model_may_forbid_more_than_the_rules_do():
 
 def test_with_no_order_it_cleans_all_of_any_world_and_is_home_in_time():
     assert dustloop.run("generative", "rooms").dirt_left == 0
+    assert dustloop.run("generative:clean the flat", "rooms").dirt_left == 0
     hurried = dustloop.run("generative", "rooms", steps=80)
     assert (hurried.at_home, hurried.ended) == (True, "shut_off")
 
@@ -132,6 +153,9 @@ def test_with_no_order_it_cleans_all_of_any_world_and_is_home_in_time():
     [
         ("clean the kitchen, and keep out of the office", "no room"),
         ("keep out of the study and the office", "no room"),
+        ("clean everything but the office", "no room"),
+        ("don't leave the kitchen", "no room"),
+        ("clean everything, and give the study a miss", "cannot tell"),
         ("keep out of the hall", "home is in the hall"),
         ("clean the kitchen,model=x", "Put it first"),
     ],
@@ -139,6 +163,12 @@ def test_with_no_order_it_cleans_all_of_any_world_and_is_home_in_time():
 def test_an_order_that_cannot_be_kept_is_refused(order, cause):
     with pytest.raises(dustloop.InputError, match=cause):
         dustloop.run(f"generative:{order}", write("plan.toml", PLAN))
+
+
+def test_a_room_that_a_keep_out_cuts_off_is_named():
+    world = write("plan.toml", PLAN.replace("#.......**", "#..#....**"))
+    agent = f"generative:{ORDER}"
+    assert "kitchen cannot be reached" in cli("run", "--agent", agent, "--world", world).stderr
 
 
 def test_a_resident_at_work_sends_it_out_of_the_room():

@@ -64,6 +64,10 @@ def test_each_faculty_changes_an_outcome():
 
     whole = live()
     assert len(whole["topics"][0]["came"]) == 3
+    news = [line for line in events_in(whole["folder"], "say") if "board game" in line["text"]]
+    assert len(news) == len({frozenset((line["who"], line["to"])) for line in news})
+    asked = cli("household", whole["folder"], "--interview", "Ivy", "--ask", "Who is Ned?")
+    assert "I remember this" in asked.stdout
     assert live("--without", "memory")["topics"][0]["told"] == []
     unplanned = live("--without", "planning")
     assert (len(unplanned["topics"][0]["invited"]), unplanned["topics"][0]["came"]) == (3, [])
@@ -100,6 +104,44 @@ def test_a_resident_sees_to_what_is_amiss_and_plans_anew():
     assert "burning" not in seen[-1]
     assert "seeing to the stove" in [each["status"] for each in events_in("a", "status")]
     assert any(made > 7 * 60 + 30 for made, grain, _ in ada["plans"] if grain == 0)
+
+
+@pytest.mark.parametrize(
+    ("duty", "monday", "tuesday"),
+    [
+        ("Monday to Friday from 9:00 to 17:00", (9, 17), (9, 17)),
+        ("Saturday-Monday from 9 to 5", (9, 17), None),
+        ("on TUESDAYS from 6 to 8 pm", None, (18, 20)),
+        ("on Weekends from 9 to 5 pm", None, None),
+        ("from 21:00 to 6:00", (21, 23), (21, 23)),
+    ],
+)
+def test_the_rules_read_a_duty(duty, monday, tuesday):
+    description = f"She goes to bed at 11. She works in the hall {duty}."
+    resident = f'name = "Ada 👩\u200d🔧"\nroom = "hall"\ndescription = "{description}"'
+    cli(
+        "household",
+        write("a.toml", f'floor = "H.."\n[[residents]]\n{resident}'),
+        "--days",
+        2,
+        "--out",
+        "a",
+    )
+    (head,) = heads_in("a").values()
+    days = [strokes for made_min, grain, strokes in head["plans"] if not (grain or made_min % 1440)]
+    hours = [
+        next(
+            ((a % 1440 / 60, b % 1440 / 60) for a, b, doing, *_ in day if doing == "working"), None
+        )
+        for day in days
+    ]
+    assert hours == [monday, tuesday]
+
+
+def test_the_robots_order_is_checked_before_life_begins():
+    for order, cause in (("keep out of the garage", "no room"), ("timeout=1,", "no options")):
+        assert cause in cli("household", "--agent", f"generative:{order}", exits=2).stderr
+    assert not list(Path().glob("dustloop-logs/*"))
 
 
 def test_a_run_that_is_stopped_or_killed_goes_on_as_if_it_had_not_been():

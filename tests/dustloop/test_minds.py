@@ -129,6 +129,25 @@ def test_a_server_that_is_absent_is_named_and_leaves_no_run_behind():
         assert "cannot be reached" in cli(*SHORT, "--mind", url, "--model", "M", exits=2).stderr
 
 
+def test_a_run_that_never_began_takes_other_settings():
+    with mind_server(lambda _, number: Raw(404) if number == 1 else None) as (url, _):
+        failed = cli_json(*SHORT, "--mind", url, "--model", "Typo", "--out", "a", exits=2)
+        assert failed["density"]["start"] == failed["density"]["end"]
+        assert cli_json(*SHORT, "--mind", url, "--model", "M", "--out", "a")["finished"]
+
+
+@pytest.mark.parametrize(
+    ("response", "warning"),
+    [
+        (Raw(500, '{"error": "failed to load"}'), "failed to load"),
+        (Raw(body='{"choices": [{"message": {"content": "{}"}}]}'), "reports no tokens"),
+    ],
+)
+def test_a_server_that_is_of_no_use_gets_one_warning(response, warning):
+    with mind_server(lambda *_: response) as (url, _):
+        assert cli(*SHORT, "--mind", url, "--model", "M").stderr.count(warning) == 1
+
+
 def test_the_key_goes_to_the_server_and_nowhere_else(monkeypatch):
     monkeypatch.setenv("DUSTLOOP_MIND_KEY", key := "sk-very-secret")
     refusal = Raw(401, json.dumps({"error": {"message": f"Incorrect key: {key}"}}))
@@ -137,5 +156,6 @@ def test_the_key_goes_to_the_server_and_nowhere_else(monkeypatch):
         in_url = cli(*SHORT, "--mind", url.replace("//", f"//me:{key}@"), "--model", "M", exits=2)
     assert [request["authorization"] for request in requests] == [f"Bearer {key}"]
     assert "401" in refused.stderr
+    assert "Incorrect key: ***" in refused.stderr
     files = "".join(path.read_text(encoding="utf-8") for path in Path("a").iterdir())
     assert key not in refused.stdout + refused.stderr + in_url.stderr + files
