@@ -7,7 +7,7 @@ from wanderer import Wanderer
 
 import dustloop
 
-STEPS, ROUNDS = 1000, 7
+STEPS, ROUNDS = 1000, 41
 
 
 def steps_per_s(side: int) -> float:
@@ -28,8 +28,9 @@ if __name__ == "__main__":
     rounds = [measure_all() for _ in range(ROUNDS)]
     small, large, aima, aima3 = map(median, zip(*rounds, strict=True))
     print(f"steps/s at 10x10: dustloop {small:,.0f}, aima-python {aima:,.0f}, aima3 {aima3:,.0f}")
-    targets.check(f"{small / aima:.1f} times aima-python", "20", small >= 20 * aima)
-    targets.check(f"{small / aima3:.2f} times aima3", "2", small >= 2 * aima3)
-    figure = f"{large:,.0f} steps/s at 200x200, {large / small:.2f} of that at 10x10"
-    targets.check(figure, "as fast, within the 10% that runs vary", large >= 0.9 * small)
+    of_large, of_aima, of_aima3 = (median(r[0] / r[at] for r in rounds) for at in (1, 2, 3))
+    targets.check(f"{of_aima:.1f} times aima-python", "20", of_aima >= 20)
+    targets.check(f"{of_aima3:.2f} times aima3", "2", of_aima3 >= 2)
+    figure = f"{large:,.0f} steps/s at 200x200, {1 / of_large:.2f} of that at 10x10"
+    targets.check(figure, "as fast, within the 10% that runs vary", 1 / of_large >= 0.9)
     targets.finish()

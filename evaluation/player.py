@@ -4,7 +4,8 @@ import reprlib
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from types import FrameType
+from inspect import getattr_static, isfunction
+from types import FrameType, MethodType
 
 from dustloop.evaluation.records import CUT_SHORT, End, Ending, Observer, Run, Start, Step, Usages
 from dustloop.hal.errors import AgentError, MindError, RobotError
@@ -30,6 +31,8 @@ class Player:
         self._usages = usages
         self.observers = observers
         self.ended: Ending | None = None
+        if isfunction(method := getattr_static(type(agent), "__call__", None)):
+            agent = MethodType(method, agent)  # Python calls this faster than it does the object.
         self._agent = self._timed(agent) if run.variant.think_cost else agent
         self._robot = robot
         self._truth = truth

@@ -110,7 +110,8 @@ class Tally(Measure):
             self._lost_at = self._steps
         if self._trace:
             self._actions.append(ord(action))
-            self._percept_codes.append(before.bump * 4 + before.dirt * 2 + before.home)
+            code = (4 if before.bump else 0) + (2 if before.dirt else 0) + (1 if before.home else 0)
+            self._percept_codes.append(code)
 
     def finish(self, end: End) -> None:
         self._end = end

@@ -41,7 +41,9 @@ class GridRobot(Robot, Simulated):
         self._sensed_dirt = dirt if profile.has_dirt_sensor else set()
         self._cell_m = world.cell_m
         self._direction = 0
+        self._x_m = self._y_m = 0.0
         self._pose = Pose()
+        self._is_home = True
         self._dirt_removed = 0
         self._clock_s = 0.0
 
@@ -52,33 +54,31 @@ class GridRobot(Robot, Simulated):
         return Report(PERCEPTS[1], self._pose, self._clock_s)
 
     def step(self, action: Action) -> Report:
-        cell = self.cell
         bump = False
         if action is _FORWARD:
-            east, north = DIRECTIONS[self._direction]
-            ahead = (cell[0] + east, cell[1] + north)
+            (x, y), (east, north) = self.cell, DIRECTIONS[self._direction]
+            ahead = (x + east, y + north)
             if ahead in self._floor and not (self.others and self._is_taken(ahead)):
-                self.cell = cell = ahead
+                self.cell, self._is_home = ahead, ahead == self._home
+                self._x_m = (ahead[0] - self._home[0]) * self._cell_m
+                self._y_m = (ahead[1] - self._home[1]) * self._cell_m
+                self._pose = build(Pose, (self._x_m, self._y_m, _HEADINGS_RAD[self._direction]))
             else:
                 bump = True
-        elif action is _LEFT:
-            self._direction = (self._direction + 1) % 4
-        elif action is _RIGHT:
-            self._direction = (self._direction - 1) % 4
-        elif action is _SUCK and cell in self._dirt:
-            self._dirt.remove(cell)
+        elif action is _LEFT or action is _RIGHT:
+            self._direction = (self._direction + (1 if action is _LEFT else 3)) % 4
+            self._pose = build(Pose, (self._x_m, self._y_m, _HEADINGS_RAD[self._direction]))
+        elif action is _SUCK and self.cell in self._dirt:
+            self._dirt.remove(self.cell)
             self._dirt_removed += 1
-        (x, y), (home_x, home_y) = cell, self._home
-        x_m, y_m = (x - home_x) * self._cell_m, (y - home_y) * self._cell_m
-        self._pose = pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
         self._clock_s = clock_s = self._clock_s + ROUND_S
-        percept = PERCEPTS[4 * bump + 2 * (cell in self._sensed_dirt) + (cell == self._home)]
-        return build(Report, (percept, pose, clock_s, "", None, 0.0, False, None))
+        dirt = self.cell in self._sensed_dirt
+        # Arithmetic on booleans is slower than choosing by them.
+        percept = PERCEPTS[(4 if bump else 0) + (2 if dirt else 0) + (1 if self._is_home else 0)]
+        return build(Report, (percept, self._pose, clock_s, "", None, 0.0, False, None))
 
     def truth(self) -> Truth:
-        return build(
-            Truth, (self._pose, self.cell == self._home, self._dirt_removed, len(self._dirt))
-        )
+        return build(Truth, (self._pose, self._is_home, self._dirt_removed, len(self._dirt)))
 
     def dirty_cells(self) -> frozenset[Cell]:
         return frozenset(self._dirt)
