@@ -4,6 +4,7 @@ import threading
 import time
 
 from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, TICK_MS, Command, Reading
+from dustloop.hal.doorbell import Doorbell
 from dustloop.hal.errors import RobotError
 from dustloop.sim.truth import Relayed, SimulatedChassis
 
@@ -28,7 +29,7 @@ class FreeRunning(Relayed, SimulatedChassis):
 
     def __init__(self, chassis: SimulatedChassis) -> None:
         self._chassis = self._simulation = chassis
-        self._ticked = threading.Condition()
+        self._lock, self._ticked = threading.Lock(), Doorbell()
         self._reading = chassis.exchange(STOP)
         self._command = STOP
         self._commanded_at_ms = self._reading.clock_ms
@@ -39,11 +40,12 @@ class FreeRunning(Relayed, SimulatedChassis):
         self._thread.start()
 
     def exchange(self, command: Command) -> Reading:
-        with self._ticked:
+        with self._lock:
             self._command = STOP if self._unseen_bump and command.is_forward else command
-            self._commanded_at_ms = self._reading.clock_ms
-            if self._running:
-                self._ticked.wait()
+            before = self._reading
+            self._commanded_at_ms = before.clock_ms
+        self._ticked.wait_for(lambda: self._reading is not before or not self._running)
+        with self._lock:
             if not self._running:
                 raise self._fault
             reading = self._reading._replace(bump=self._unseen_bump, timed_out=self._unseen_timeout)
@@ -51,13 +53,12 @@ class FreeRunning(Relayed, SimulatedChassis):
             return reading
 
     def stop(self) -> None:
-        with self._ticked:
+        with self._lock:
             self._command = STOP
 
     def close(self) -> None:
-        with self._ticked:
-            self._running = False
-            self._ticked.notify_all()
+        self._running = False
+        self._ticked.ring()
         self._thread.join()
         self._chassis.close()
 
@@ -65,12 +66,12 @@ class FreeRunning(Relayed, SimulatedChassis):
         metronome = Metronome(TICK_MS)
         while self._running:
             metronome.wait()
-            with self._ticked:
+            with self._lock:
                 try:
                     self._tick()
                 except RobotError as fault:
                     self._fault, self._running = fault, False
-                self._ticked.notify_all()
+            self._ticked.ring()
 
     def _tick(self) -> None:
         silent_ms = self._reading.clock_ms + TICK_MS - self._commanded_at_ms

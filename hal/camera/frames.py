@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from dustloop.hal.camera.lens import Image, Lens
+from dustloop.hal.doorbell import Doorbell
 from dustloop.hal.errors import InputError, RobotError
 from dustloop.hal.passwords import redact_address
 from dustloop.hal.resource import Resource
@@ -49,7 +50,7 @@ class _Live(Frames):
     def __init__(self, source: str, delay_s: float, lens: Lens | None) -> None:
         self._source, self._delay_s, self._lens = source, delay_s, lens
         self._latest: tuple[float, Image] | None = None
-        self._arrived = threading.Condition()
+        self._arrived = Doorbell()
         self._closed = threading.Event()
         capture = self._connect()
         if not capture.isOpened():
@@ -64,13 +65,13 @@ class _Live(Frames):
         due_s = time.monotonic() + self._delay_s
 
         def fresh() -> Image | None:
-            return self._latest[1] if self._latest and self._latest[0] >= due_s else None
+            latest = self._latest
+            return latest[1] if latest and latest[0] >= due_s else None
 
-        with self._arrived:
-            self._arrived.wait_for(
-                lambda: fresh() is not None or not self._is_connected, self._delay_s + _PATIENCE_S
-            )
-            return fresh()
+        self._arrived.wait_for(
+            lambda: fresh() is not None or not self._is_connected, self._delay_s + _PATIENCE_S
+        )
+        return fresh()
 
     def close(self) -> None:
         self._closed.set()
@@ -98,10 +99,9 @@ class _Live(Frames):
     def _follow(self, capture: cv2.VideoCapture) -> None:
         while not self._closed.is_set():
             image = _next(capture)
-            with self._arrived:
-                self._is_connected = image is not None
-                self._latest = None if image is None else (time.monotonic(), image)
-                self._arrived.notify_all()
+            self._latest = None if image is None else (time.monotonic(), image)
+            self._is_connected = image is not None
+            self._arrived.ring()
             if image is None and not self._closed.wait(_RETRY_S):
                 capture.release()
                 capture = self._connect()

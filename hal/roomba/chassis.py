@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, suppress
 
 from dustloop.hal.chassis import COMMAND_TIMEOUT_MS, STOP, Chassis, Command, Reading
+from dustloop.hal.doorbell import Doorbell
 from dustloop.hal.errors import RobotError
 from dustloop.hal.links.serial_link import SerialLink
 from dustloop.hal.roomba import interface
@@ -35,7 +36,7 @@ class RoombaChassis(Chassis):
         self._full_on_dock = full_on_dock
         self._driving_mode = Mode.SAFE
         self._senses = Senses()
-        self._news = threading.Condition()
+        self._lock, self._news = threading.RLock(), Doorbell()
         self._fault: RobotError | None = None
         self._is_driving = self._is_seeking = False
         self._timeout_at_s = math.inf
@@ -46,35 +47,34 @@ class RoombaChassis(Chassis):
             reader.start()
             stack.callback(reader.join)
             stack.callback(self._release)
-            with self._news:
-                self._wake(baud)
+            self._wake(baud)
             self._resources = stack.pop_all()
 
     def exchange(self, command: Command) -> Reading:
-        with self._news:
-            if self._fault:
-                raise self._fault
-            timed_out = time.monotonic() > self._timeout_at_s
-            if timed_out:  # The guard has halted it, or is about to.
-                self._is_seeking = False
-            if command.dock:
-                self._seek_dock()
-            else:
-                self._drive(command)
+        if self._fault:
+            raise self._fault
+        timed_out = time.monotonic() > self._timeout_at_s
+        if timed_out:  # The guard has halted it, or is about to.
+            self._is_seeking = False
+        if command.dock:
+            self._seek_dock()
+        else:
+            self._drive(command)
+        with self._lock:
             reading = self._senses.report()._replace(timed_out=timed_out)
-            if command.dock and not (reading.docked and self._senses.is_charging):
-                return reading._replace(docked=False)
-            if command.dock:
-                self._is_seeking = False
-                self._expect_commands(False)
-            return reading
+        if command.dock and not (reading.docked and self._senses.is_charging):
+            return reading._replace(docked=False)
+        if command.dock:
+            self._is_seeking = False
+            self._expect_commands(False)
+        return reading
 
     def stop(self) -> None:
-        with self._news, suppress(RobotError):
+        with suppress(RobotError):
             if self._is_driving or self._is_seeking:
-                self._port.send(interface.HALT)
+                self._write(interface.HALT)
                 time.sleep(interface.MODE_CHANGE_S)
-                self._port.send(bytes([Op.START]))  # Safe mode would drain an idle battery.
+                self._write(bytes([Op.START]))  # Safe mode would drain an idle battery.
             self._is_driving = self._is_seeking = False
             self._expect_commands(False)
 
@@ -84,9 +84,9 @@ class RoombaChassis(Chassis):
     def _wake(self, baud: int) -> None:
         self._port.set_rts(False)
         for _ in range(_WAKE_TRIES):
-            self._port.send(bytes([Op.START]))
+            self._write(bytes([Op.START]))
             time.sleep(interface.MODE_CHANGE_S)
-            self._port.send(bytes([Op.STREAM, len(PACKETS), *PACKETS]))
+            self._write(bytes([Op.STREAM, len(PACKETS), *PACKETS]))
             if self._await_frame(STOP, _SILENCE_S):
                 for _ in range(_STALE_FRAMES):
                     self._send(STOP)
@@ -105,7 +105,7 @@ class RoombaChassis(Chassis):
         if self._is_seeking or (command != STOP and not is_ready):
             self._enter(mode)
         self._expect_commands(command != STOP)
-        self._send(STOP if self._senses.is_bumped and command.is_forward else command)
+        self._send(command)
         if self._is_driving and not self._obeys():
             self._is_driving = False
             if not self._senses.is_off_the_floor:
@@ -115,7 +115,7 @@ class RoombaChassis(Chassis):
                 )
 
     def _enter(self, mode: Mode) -> None:
-        self._port.send(bytes([Op.FULL]) if mode is Mode.FULL else interface.HALT)
+        self._write(bytes([Op.FULL]) if mode is Mode.FULL else interface.HALT)
         self._driving_mode, self._is_driving, self._is_seeking = mode, True, False
         for frame in range(_MODE_CHANGE_FRAMES):
             self._send(STOP)
@@ -125,7 +125,7 @@ class RoombaChassis(Chassis):
     def _seek_dock(self) -> None:
         self._expect_commands(True)
         if not self._is_seeking:
-            self._port.send(bytes([Op.SEEK_DOCK]))
+            self._write(bytes([Op.SEEK_DOCK]))
             self._is_driving, self._is_seeking = False, True
         self._send(STOP)  # It is Passive now, so this changes nothing.
 
@@ -147,13 +147,18 @@ class RoombaChassis(Chassis):
             raise self._fault
 
     def _await_frame(self, command: Command, timeout_s: float) -> bool:
-        motors = SIDE_BRUSH | VACUUM | MAIN_BRUSH if command.suction else MAIN_BRUSH * command.brush
-        seen = self._senses.frames
-        self._port.send(bytes([Op.MOTORS, motors]) + interface.drive_direct(*command[:2]))
+        with self._lock:  # No bump may come between this check and the command.
+            command = STOP if command.is_forward and self._senses.is_bumped else command
+            seen = self._senses.frames
+            self._write(_encode(command))
         self._news.wait_for(lambda: self._fault or self._senses.frames > seen, timeout_s)
         if self._fault:
             raise self._fault
         return self._senses.frames > seen
+
+    def _write(self, message: bytes) -> None:
+        with self._lock:
+            self._port.send(message)
 
     def _follow_stream(self) -> None:
         stream = interface.StreamReader(PACKETS)
@@ -161,17 +166,16 @@ class RoombaChassis(Chassis):
         try:
             while not self._fault:
                 for frame in stream.feed(self._port.read(0.05)):
-                    with self._news:
+                    with self._lock:
                         if self._senses.add(frame):
-                            self._port.send(interface.CUT_MOTORS)
-                        self._news.notify_all()
+                            self._write(interface.CUT_MOTORS)
+                    self._news.ring()
                 if time.monotonic() - pulsed_at_s > _KEEP_AWAKE_EVERY_S and not self._is_driving:
                     threading.Thread(target=self._pulse_wake_pin, daemon=True).start()
                     pulsed_at_s = time.monotonic()
         except RobotError as fault:
-            with self._news:
-                self._fault = self._fault or fault
-                self._news.notify_all()
+            self._fault = self._fault or fault
+            self._news.ring()
 
     def _pulse_wake_pin(self) -> None:
         """Passive mode sleeps after five minutes. iRobot's cable wires RTS to the pin BRC."""
@@ -184,4 +188,9 @@ class RoombaChassis(Chassis):
         self._fault = RobotError(f"the link to {self._port.name} is closed.")
         with suppress(RobotError):
             time.sleep(interface.MODE_CHANGE_S)
-            self._port.send(interface.RELEASE)
+            self._write(interface.RELEASE)
+
+
+def _encode(command: Command) -> bytes:
+    motors = SIDE_BRUSH | VACUUM | MAIN_BRUSH if command.suction else MAIN_BRUSH * command.brush
+    return bytes([Op.MOTORS, motors]) + interface.drive_direct(*command[:2])

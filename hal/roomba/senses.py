@@ -43,13 +43,14 @@ class Senses:
 
     def add(self, frame: dict[int, int]) -> bool:
         """Take in a frame, and say whether a bump began in it."""
-        last, self.latest = self.latest or frame, frame
-        self.frames += 1
+        last = self.latest or frame
         for packet in self._totals:
             self._totals[packet] += _signed16(frame[packet] - last[packet])
         self._switches |= frame[Packet.BUMPS_AND_DROPS]
         self._cliff |= any(frame[packet] for packet in CLIFFS)
         self._peak_dirt = max(self._peak_dirt, frame[Packet.DIRT])
+        self.latest = frame  # Last, as another thread may be watching these two.
+        self.frames += 1
         was, now = (each[Packet.BUMPS_AND_DROPS] & BUMP_BITS for each in (last, frame))
         return bool(now and not was)
 

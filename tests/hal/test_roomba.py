@@ -1,5 +1,8 @@
 import signal
+import sys
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import pytest
 from hypothesis import given
@@ -108,6 +111,28 @@ def test_the_guard_stops_it_when_our_process_dies_or_freezes(ending):
         assert device.truth().pose.x_m < 0.2
         host.kill()
         wait_until(lambda: device.mode is Mode.PASSIVE)
+
+
+def test_it_stops_wherever_in_an_exchange_ctrl_c_strikes():
+    def strike_at(moment):
+        moments = count()
+
+        def strike(_frame, event, _):
+            if event in ("call", "c_return") and next(moments) == moment:
+                raise KeyboardInterrupt
+
+        return strike
+
+    with plugged_in(device := roomba(realtime=True)) as address:
+        with open_roomba(address, 115200) as chassis:
+            for moment in range(80):
+                chassis.exchange(Command(50, -50))
+                with suppress(KeyboardInterrupt):
+                    sys.setprofile(strike_at(moment))
+                    chassis.exchange(Command(50, -50))
+                    sys.setprofile(None)
+        wait_until(lambda: device.mode is Mode.PASSIVE)
+    assert device.machine.speeds_mm_s == (0, 0)
 
 
 def test_a_bump_cuts_the_motors_between_commands():

@@ -1,0 +1,26 @@
+"""Waiting for another thread, where Ctrl-C may strike at any moment."""
+
+import math
+import queue
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+_LONGEST_NAP_S = 1.0
+
+
+class Doorbell:
+    """For one waiter. A `threading.Condition` would lose track of its lock to an interrupt."""
+
+    def __init__(self) -> None:
+        self._rings: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def ring(self) -> None:
+        if self._rings.empty():
+            self._rings.put(None)
+
+    def wait_for(self, is_ready: Callable[[], object], timeout_s: float = math.inf) -> None:
+        due_s = time.monotonic() + timeout_s
+        while not is_ready() and (left_s := due_s - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                self._rings.get(timeout=min(left_s, _LONGEST_NAP_S))
