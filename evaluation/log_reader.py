@@ -69,8 +69,10 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             count, has_ended = count + 1, isinstance(record, End)
             yield Entry(time_ns, record)
     except _UNREADABLE as error:
+        stopped_early = is_whole or not _only_zeros_remain(file)
+        # Asked last, because what remains may have been written only just now.
         is_growing = os.fstat(file.fileno()).st_size > size
-        if not is_growing and (is_whole or not _only_zeros_remain(file)):
+        if stopped_early and not is_growing:
             cause = "a record is too long" if isinstance(error, EndOfFile) else error
             raise InputError(
                 f"the log is damaged ({cause}), found after {max(0, count - 1)} steps. "

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -46,6 +47,24 @@ def test_a_log_of_version_1_opens_whole():
     result = dustloop.score(CHECKOUT / "tests" / "data" / "version-1.mcap")
     assert (result.score, result.actions, result.ended) == (93, "FSFLLFX", "shut_off")
     assert result.percepts == ["001", "010", "000", "100", "000", "000", "001"]
+
+
+def test_a_log_that_grows_just_as_its_end_is_reached_is_not_damaged(monkeypatch):
+    whole = dustloop.run("explorer", "square:n=3", log="whole.mcap")
+    data = Path("whole.mcap").read_bytes()
+    cut, real_fstat, looks = len(data) // 2, os.fstat, itertools.count()
+    Path("a.mcap").write_bytes(data[:cut])
+
+    def look_then_grow(descriptor):
+        status = real_fstat(descriptor)
+        if next(looks):  # The first look is at the opening.
+            Path("a.mcap").write_bytes(data)
+        return status
+
+    monkeypatch.setattr(os, "fstat", look_then_grow)
+    so_far = dustloop.score("a.mcap")
+    assert 0 < so_far.steps < whole.steps
+    assert whole.actions.startswith(so_far.actions)
 
 
 def test_a_log_is_never_overwritten():
