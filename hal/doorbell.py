@@ -19,8 +19,11 @@ class Doorbell:
         if self._rings.empty():
             self._rings.put(None)
 
+    def wait(self, timeout_s: float) -> None:
+        with suppress(queue.Empty):
+            self._rings.get(timeout=timeout_s)
+
     def wait_for(self, is_ready: Callable[[], object], timeout_s: float = math.inf) -> None:
         due_s = time.monotonic() + timeout_s
         while not is_ready() and (left_s := due_s - time.monotonic()) > 0:
-            with suppress(queue.Empty):
-                self._rings.get(timeout=min(left_s, _LONGEST_NAP_S))
+            self.wait(min(left_s, _LONGEST_NAP_S))

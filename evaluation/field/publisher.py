@@ -1,7 +1,6 @@
 """The robot's side: a thread that follows the log, so that no outage can hold the robot up."""
 
 import logging
-import queue
 import threading
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
 from dustloop.evaluation.field import messages
 from dustloop.evaluation.field.outbox import Cursor, Outbox
 from dustloop.evaluation.records import End, Observer, Start, Step
+from dustloop.hal.doorbell import Doorbell
 from dustloop.hal.errors import InputError
 from dustloop.hal.files import locked, safe_name
 from dustloop.hal.links.mqtt_address import MqttAddress
@@ -41,7 +41,7 @@ class Publisher(Resource):
         self._unacknowledged: deque[MQTTMessageInfo] = deque()
         self._offer_at_s = self._active_at_s = 0.0
         self._has_a_recorder = self._is_closing = self._must_leave = False
-        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._news = Doorbell()
         with ExitStack() as stack:
             folder = folder / safe_name(self.robot_id)
             stack.enter_context(locked(folder, f"{self.robot_id} is being published already."))
@@ -85,28 +85,23 @@ class Publisher(Resource):
 
     def _count(self, run: str) -> None:
         self._counts[run] += 1
-        self._nudge()
+        self._news.ring()
 
     def _take(self, message: MQTTMessage) -> None:
         with suppress(*messages.JUNK):
             if not message.retain:
                 self._wanted.append(messages.decode_wanted(message.payload))
                 self._has_a_recorder = True
-                self._nudge()
+                self._news.ring()
 
     def _offer_soon(self) -> None:
         self._offer_at_s = 0.0
-        self._nudge()
-
-    def _nudge(self) -> None:
-        if self._wake.empty():
-            self._wake.put(None)
+        self._news.ring()
 
     def _work(self) -> None:
         while not (self._is_closing and self._may_leave()):
             is_busy = self._client.is_ready and len(self._unacknowledged) > _MAX_UNACKNOWLEDGED / 2
-            with suppress(queue.Empty):
-                self._wake.get(timeout=_BUSY_NAP_S if is_busy else _NAP_S)
+            self._news.wait(_BUSY_NAP_S if is_busy else _NAP_S)
             while self._unacknowledged and _is_settled(self._unacknowledged[0]):
                 self._unacknowledged.popleft()
                 self._active_at_s = time.monotonic()
