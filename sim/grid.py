@@ -41,7 +41,6 @@ class GridRobot(Robot, Simulated):
         self._sensed_dirt = dirt if profile.has_dirt_sensor else set()
         self._cell_m = world.cell_m
         self._direction = 0
-        self._x_m = self._y_m = 0.0
         self._pose = Pose()
         self._is_home = True
         self._dirt_removed = 0
@@ -60,14 +59,15 @@ class GridRobot(Robot, Simulated):
             ahead = (x + east, y + north)
             if ahead in self._floor and not (self.others and self._is_taken(ahead)):
                 self.cell, self._is_home = ahead, ahead == self._home
-                self._x_m = (ahead[0] - self._home[0]) * self._cell_m
-                self._y_m = (ahead[1] - self._home[1]) * self._cell_m
-                self._pose = build(Pose, (self._x_m, self._y_m, _HEADINGS_RAD[self._direction]))
+                x_m = (ahead[0] - self._home[0]) * self._cell_m
+                y_m = (ahead[1] - self._home[1]) * self._cell_m
+                self._pose = build(Pose, (x_m, y_m, _HEADINGS_RAD[self._direction]))
             else:
                 bump = True
         elif action is _LEFT or action is _RIGHT:
             self._direction = (self._direction + (1 if action is _LEFT else 3)) % 4
-            self._pose = build(Pose, (self._x_m, self._y_m, _HEADINGS_RAD[self._direction]))
+            pose = self._pose
+            self._pose = build(Pose, (pose.x_m, pose.y_m, _HEADINGS_RAD[self._direction]))
         elif action is _SUCK and self.cell in self._dirt:
             self._dirt.remove(self.cell)
             self._dirt_removed += 1
