@@ -27,10 +27,11 @@ if __name__ == "__main__":
     # In rounds, so that a busy moment on the machine slows all alike.
     rounds = [measure_all() for _ in range(ROUNDS)]
     small, large, aima, aima3 = map(median, zip(*rounds, strict=True))
+    ratios = [(small / aima, small / aima3, large / small) for small, large, aima, aima3 in rounds]
+    of_aima, of_aima3, of_small = map(median, zip(*ratios, strict=True))
     print(f"steps/s at 10x10: dustloop {small:,.0f}, aima-python {aima:,.0f}, aima3 {aima3:,.0f}")
-    of_large, of_aima, of_aima3 = (median(r[0] / r[at] for r in rounds) for at in (1, 2, 3))
     targets.check(f"{of_aima:.1f} times aima-python", "20", of_aima >= 20)
     targets.check(f"{of_aima3:.2f} times aima3", "2", of_aima3 >= 2)
-    figure = f"{large:,.0f} steps/s at 200x200, {1 / of_large:.2f} of that at 10x10"
-    targets.check(figure, "as fast, within the 10% that runs vary", 1 / of_large >= 0.9)
+    figure = f"{large:,.0f} steps/s at 200x200, {of_small:.2f} of that at 10x10"
+    targets.check(figure, "as fast, within the 10% that runs vary", of_small >= 0.9)
     targets.finish()
